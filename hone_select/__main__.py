@@ -1,0 +1,3 @@
+from hone_select.cli.main import main
+
+main()

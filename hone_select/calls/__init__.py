@@ -1,0 +1,1 @@
+"""The one place that runs user code: cache, budget, retry, time-out and concurrency."""

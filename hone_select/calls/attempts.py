@@ -1,0 +1,187 @@
+"""One attempt at one job: take a turn, call under a time limit, and read what came back."""
+
+import asyncio
+import inspect
+import math
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import wait
+from contextvars import Context
+from typing import Any
+
+from hone_select.calls import meter as meters
+from hone_select.calls.account import Account
+from hone_select.calls.answers import Answer
+from hone_select.calls.component import Component
+from hone_select.calls.meter import Meter
+from hone_select.calls.retry import Outcome, describe, transient
+from hone_select.calls.subjects import Subjects
+from hone_select.calls.threads import in_thread, wait_for
+from hone_select.calls.turns import HELD, NoTurnError, Turns, resource_of, slots_of
+from hone_select.errors import ServiceError, TransientError
+from hone_select.model.budget import Price
+from hone_select.model.evidence import Call, Job
+from hone_select.model.secrets import scrub
+
+
+class Halted(BaseException):
+    """Unwinds the threads of a run that was interrupted or cancelled."""
+
+
+class Halt:
+    """Lets any thread stop a run."""
+
+    def __init__(self) -> None:
+        self._event = threading.Event()
+        self.is_set = self._event.is_set
+        self.running: set[Meter] = set()
+
+    def set(self) -> None:
+        self._event.set()
+        for meter in list(self.running):
+            meter.abort()
+
+    def sleep(self, seconds: float) -> None:
+        if self._event.wait(seconds):
+            raise Halted
+
+
+class Attempts:
+    """Makes the attempts of one component within one step of one run."""
+
+    def __init__(
+        self,
+        component: Component,
+        *,
+        subjects: Subjects,
+        account: Account,
+        halt: Halt,
+        context: Context,
+        loop: asyncio.AbstractEventLoop | None,
+        clock_zero: float,
+        deadline: float,
+    ) -> None:
+        self._component, self._spec = component, component.spec
+        self._subjects, self._account, self._halt = subjects, account, halt
+        self._context, self._loop, self._clock_zero = context, loop, clock_zero
+        self.deadline = deadline
+        self._slots, self._resource = slots_of(component), resource_of(component)
+
+    def make(self, job: Job, reserved: Price, start_by: float) -> Outcome:
+        """Settles what was reserved. Raises only what must stop the whole run."""
+        try:
+            has_turn = self._take_turns(start_by)
+        except NoTurnError as error:
+            return Outcome(self._unmade(job, reserved, error=str(error)))
+        if not has_turn:
+            return Outcome(self._unmade(job, reserved, stopped="seconds"))
+        meter = Meter(sample=job.sample, money_capped=self._account.money_capped)
+        started = time.monotonic()
+        self._halt.running.add(meter)
+        try:
+            answer, fault = self._within_limit(job, meter, started)
+        except BaseException:
+            meter.abort()
+            self._account.settle(reserved, Price(self._spec.cost, meter.usd or 0))
+            raise
+        finally:
+            self._halt.running.discard(meter)
+            # Given back even after a time-out: one hung call must not starve all the others.
+            self._slots.give_back()
+        if meter.stderr and "error" in answer:
+            answer["error"] += f"; stderr: {scrub(meter.stderr)}"
+        usd = self._spec.usd if meter.usd is None else meter.usd
+        if meter.aborted and meter.usd is None and reserved.usd:
+            usd = reserved.usd  # The service may well bill for an answer that nobody waited for.
+        self._account.settle(reserved, Price(self._spec.cost, usd or 0))
+        call = Call(
+            component=job.component,
+            on=job.on,
+            sample=job.sample,
+            reply=meter.reply and scrub(meter.reply),
+            at=round(started - self._clock_zero, 4),
+            seconds=max(round(time.monotonic() - started, 6), 1e-6),
+            cost=self._spec.cost,
+            usd=usd,
+            tokens=meter.tokens,
+            calls=meter.calls,
+            **answer,
+        )
+        return Outcome(call, fault)
+
+    def _unmade(self, job: Job, reserved: Price, **why: Any) -> Call:
+        self._account.settle(reserved, Price())
+        if self._halt.is_set():
+            raise Halted
+        return Call(**job._asdict(), at=round(time.monotonic() - self._clock_zero, 4), **why)
+
+    def _take_turns(self, start_by: float) -> bool:
+        def give_up() -> bool:
+            return self._halt.is_set() or time.monotonic() >= start_by
+
+        taken: list[Turns] = []
+        ready = False
+        try:
+            for turns in (self._slots, self._resource):
+                if turns is not None and turns.take(give_up):
+                    taken.append(turns)
+            ready = not give_up()
+            return ready
+        finally:
+            if not ready:
+                for turns in taken:
+                    turns.give_back()
+
+    def _within_limit(
+        self, job: Job, meter: Meter, started: float
+    ) -> tuple[Answer, TransientError | None]:
+        context = self._context.copy()
+        timeout, left = self._spec.timeout_seconds or math.inf, self.deadline - started
+        if min(timeout, left) == math.inf:
+            return context.run(self._call, job, meter)
+        future = in_thread(lambda: context.run(self._call, job, meter))
+        if wait([future], min(timeout, left)).done:
+            return future.result()
+        if self._resource is not None:
+            self._resource.overdue_since = time.monotonic()
+            future.add_done_callback(lambda _: setattr(self._resource, "overdue_since", math.inf))
+        meter.abort()
+        if left < timeout:
+            return {"stopped": "seconds"}, None
+        return {"error": f"timed out after {timeout:g} s"}, TransientError("")
+
+    def _call(self, job: Job, meter: Meter) -> tuple[Answer, TransientError | None]:
+        component = self._component
+        meters.CURRENT.set(meter)
+        if self._spec.resource is not None:
+            HELD.set(HELD.get() | {self._spec.resource})
+        subjects = self._subjects.of(component, job)
+        try:
+            args, kwargs = self._subjects.arguments(component, subjects)
+            returned = call_to_end(component.function, args, kwargs, self._loop)
+            if meter.aborted and not self._halt.is_set():
+                return {"error": "ended too late"}, None
+            # Read while the turn is held: the next call may write to the same path.
+            return self._subjects.read(component, subjects, returned), None
+        except ServiceError as error:
+            raise ServiceError(f"{component.spec.name}: {describe(error)}") from None
+        except (Exception, SystemExit) as error:  # noqa: BLE001 - user code's faults are evidence
+            return {"error": describe(error)}, transient(error)
+        finally:
+            self._subjects.clean_up(subjects)
+            if self._resource is not None:
+                self._resource.give_back()
+
+
+def call_to_end(
+    function: Callable[..., Any],
+    args: list[Any],
+    kwargs: dict[str, Any],
+    loop: asyncio.AbstractEventLoop | None,
+) -> Any:
+    """Call a sync or async function and wait for its value."""
+    returned = function(*args, **kwargs)
+    if type(returned) not in (str, float, bool) and inspect.isawaitable(returned):
+        return wait_for(returned, loop)
+    return returned

@@ -1,0 +1,249 @@
+"""Answers the stages' questions: from this run's record, from the cache, or by calling."""
+
+import asyncio
+import functools
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+
+from hone_select.calls.account import Account
+from hone_select.calls.attempts import Attempts, Halt
+from hone_select.calls.component import Component
+from hone_select.calls.pricing import Groups, Pricing
+from hone_select.calls.retry import Outcome, retried
+from hone_select.calls.runner import NoAnswerError, Runner
+from hone_select.calls.subjects import Subjects
+from hone_select.calls.threads import together
+from hone_select.model.budget import Price
+from hone_select.model.evidence import Call, Job
+from hone_select.model.run import Span
+from hone_select.model.settings import GIVEN, PERSON, Settings
+from hone_select.model.values import digest
+from hone_select.model.wording import counted
+from hone_select.store.recorder import Recorder
+
+T = TypeVar("T")
+Progress = Callable[[str, int, int], None]
+"""Told a component's name, how many of its calls have ended, and how many were asked for."""
+
+
+@functools.cache
+def _calls_by_key() -> TypeAdapter[dict[str, Call]]:
+    return TypeAdapter(dict[str, Call])
+
+
+@dataclass
+class LiveEvidence:
+    settings: Settings
+    components: Mapping[str, Component]
+    subjects: Subjects
+    account: Account
+    recorder: Recorder
+    runner: Runner
+    halt: Halt
+    loop: asyncio.AbstractEventLoop | None
+    progress: Progress | None
+    ended: dict[Job, Call]
+    """No job in here is asked again. A resumed run starts with its earlier successes."""
+
+    def __post_init__(self) -> None:
+        self._pricing = Pricing(self.settings, self.components, self.subjects, self.account)
+        self._span = self.recorder.root
+        self._keys: dict[Job, str] = {}
+        self._hits: dict[Job, Call] = {}
+
+    def step(self, name: str, work: Callable[[], T], describe: Callable[[T], str]) -> T:
+        def traced() -> T:
+            with self.recorder.span(name, self.runner.span_attributes()) as self._span:
+                try:
+                    return work()
+                finally:
+                    self._span = self.recorder.root
+
+        return self.runner.stage(name, traced, describe)
+
+    def ask(self, groups: Groups) -> dict[Job, Call]:
+        jobs = [job for group in groups for job in group]
+        if jobs[0].component == PERSON:
+            self._ask_person(jobs[0])
+        elif jobs[0].component != GIVEN:
+            self._ask_components(groups, jobs)
+        answers = {job: self.ended[job] for job in jobs}
+        if jobs[0].component == GIVEN or self._role_of(jobs[0]) == "generator":
+            self.subjects.generations |= {j.on[0]: c for j, c in answers.items() if c.ok}
+        return answers
+
+    def _role_of(self, job: Job) -> str | None:
+        component = self.components.get(job.component)
+        return component.role if component else None
+
+    def _ask_person(self, job: Job) -> None:
+        if job in self.ended:
+            return
+        seconds = min(
+            self.settings.ask_person_seconds or 0, self.account.deadline - time.monotonic()
+        )
+        answer: dict[str, Any]
+        try:
+            shown = [self.subjects.candidate(index, blind=True) for index in job.on]
+            answer = {"value": self.runner.ask_person(shown, seconds)}
+        except NoAnswerError as error:
+            answer = {"error": str(error)}
+        self._end(self._span, Call(**job._asdict(), at=self.recorder.now(), **answer))
+        self.recorder.flush()
+
+    def _ask_components(self, groups: Groups, jobs: Sequence[Job]) -> None:
+        self._look_up(jobs)
+        while groups:
+            answered = self.ended.keys() | self._hits.keys() if self.account.is_capped else ()
+            admitted, groups, cap = self._pricing.admit(groups, answered)
+            if not admitted:
+                for job in (job for group in groups for job in group if job not in self.ended):
+                    self._stop(self._span, job, cap)
+                return
+            self._perform(admitted)
+            if self._role_of(jobs[0]) == "generator":
+                made = (self.ended[job] for job in admitted)
+                self.subjects.generations |= {call.on[0]: call for call in made if call.ok}
+
+    def _look_up(self, jobs: Sequence[Job]) -> None:
+        keys = {
+            job: self.subjects.cache_key(component, job)
+            for job in jobs
+            if (component := self.components[job.component]).is_cached
+        }
+        self._keys |= keys
+        if keys and not self.runner.refreshes_cache():
+            self._accept(self.recorder.cached(list(keys.values())), list(keys))
+
+    def _accept(self, cached: Mapping[str, Call], jobs: Sequence[Job]) -> None:
+        for job in jobs:
+            call = cached.get(self._keys[job])
+            if call is None or job in self.ended or job in self._hits:
+                continue
+            if self._role_of(job) != "generator" or self.subjects.is_usable(call.value):
+                changes = {"on": job.on, "cached": True, "at": self.recorder.now()}
+                self._hits[job] = call.model_copy(update=changes)
+
+    def _perform(self, admitted: Mapping[Job, Price]) -> None:
+        by_component: dict[str, dict[Job, Price]] = {}
+        for job, price in admitted.items():
+            by_component.setdefault(job.component, {})[job] = price
+        at_once: list[Callable[[], object]] = []
+        one_by_one: list[Callable[[], object]] = []
+        for name, reserved in by_component.items():
+            component = self.components[name]
+            if component.role == "scorer":
+                work = functools.partial(self._score, component, reserved)
+            else:
+                work = functools.partial(self._call_all, component, reserved, self._span)
+            # Plain sync scorers may share a GPU or a global seed, so they do not overlap.
+            waits = component.role == "generator" or component.spec.concurrency > 1
+            (at_once if waits else one_by_one).append(work)
+        if one_by_one:
+            at_once.append(lambda: [work() for work in one_by_one])
+        together(at_once)
+
+    def _score(self, component: Component, reserved: dict[Job, Price]) -> None:
+        """One scorer's calls as a step of their own, which the orchestrator may have cached."""
+        jobs = list(reserved)
+        draw = max(job.sample for job in jobs)
+        name = component.spec.name + (f" (draw {draw + 1})" if draw else "")
+
+        def key() -> str | None:
+            return digest(sorted(self._keys[job] for job in jobs)) if component.is_cached else None
+
+        def work() -> tuple[str | None, str]:
+            self._call_all(component, reserved, span)
+            calls = [self.ended[job] for job in jobs]
+            good = sum(call.ok for call in calls)
+            cached = sum(call.cached for call in calls)
+            line = f"{name}: {good} of {counted(len(calls), 'score')}, {cached} from the cache"
+            if good < len(calls) or not component.is_cached or self.runner.link.flow_run_id is None:
+                return None, line
+            by_key = {self._keys[call.job]: call for call in calls}
+            return _calls_by_key().dump_json(by_key, exclude_defaults=True).decode(), line
+
+        with self.recorder.span(name, {}) as span:
+            earlier = self.runner.scoring(component.spec.name, name, key, work, span.attributes)
+            if earlier is not None and any(job not in self.ended for job in jobs):
+                self._accept(_calls_by_key().validate_json(earlier), jobs)
+                self._call_all(component, reserved, span)
+
+    def _call_all(self, component: Component, reserved: dict[Job, Price], span: Span) -> None:
+        spec, due = component.spec, []
+        for job, price in reserved.items():
+            if job in self._hits and job not in self.ended:
+                self.account.settle(price, Price())
+                self._end(span, self._hits[job])
+            elif job not in self.ended:
+                due.append(job)
+        if not due:
+            return
+        start_by = deadline = self.account.deadline
+        if component.role == "generator" and (self.settings.gates or self.settings.stages):
+            start_by, deadline = self.account.generation_deadlines()
+        attempts = Attempts(
+            component,
+            subjects=self.subjects,
+            account=self.account,
+            halt=self.halt,
+            context=self.runner.context_for_user_code(),
+            loop=self.loop,
+            clock_zero=self.recorder.clock_zero,
+            deadline=deadline,
+        )
+        if spec.cost or spec.usd or spec.model or spec.remote:
+            self.recorder.begin()
+        queue, done = iter(due), []
+
+        def lane(jobs: Iterable[Job] = queue) -> None:
+            for job in jobs:
+                self._call(component, attempts, job, reserved[job], start_by, span)
+                if self.progress is not None:
+                    done.append(job)
+                    self.progress(spec.name, len(done), len(due))
+
+        if self._pricing.is_unpriced(component):
+            lane([next(queue)])  # Alone, to learn what the others will cost.
+        together([lane] * min(spec.concurrency, len(due)))
+
+    def _call(
+        self,
+        component: Component,
+        attempts: Attempts,
+        job: Job,
+        reserved: Price,
+        start_by: float,
+        span: Span,
+    ) -> None:
+        def attempt(reserved: Price) -> Outcome:
+            outcome = attempts.make(job, reserved, start_by)
+            self._pricing.learn(outcome.call)
+            self.recorder.add(span, outcome.call, self._keys.get(job))
+            return outcome
+
+        def again() -> Outcome | None:
+            price = self._pricing.price(component, job)
+            # A retry must not take what is kept for other candidates' first attempts.
+            return None if self.account.reserve_beside_room(price) else attempt(price)
+
+        price = self._pricing.top_up(component, reserved) if self.account.money_capped else reserved
+        if isinstance(price, str):
+            self._stop(span, job, price)
+            return
+        call, fault = first = attempt(price)
+        if fault is not None:
+            retries = component.spec.retries
+            call = retried(first, again, retries=retries, deadline=start_by, sleep=self.halt.sleep)
+        self.ended[job] = call
+
+    def _stop(self, span: Span, job: Job, cap: str | None) -> None:
+        self._end(span, Call(**job._asdict(), stopped=cap, at=self.recorder.now()))
+
+    def _end(self, span: Span, call: Call) -> None:
+        self.recorder.add(span, call)
+        self.ended[call.job] = call

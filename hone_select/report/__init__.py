@@ -1,0 +1,1 @@
+"""One explanation of a run, rendered as terminal text, Markdown or HTML."""

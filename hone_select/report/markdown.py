@@ -1,0 +1,82 @@
+"""An explanation as Markdown for the Prefect UI, which fetches any image that Markdown names.
+
+So everything that a user or a model wrote goes inside code spans and fences, where it is text.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from hone_select.model.wording import clipped, printable
+from hone_select.report import phrases
+from hone_select.report.explanation import Explanation, explanation_of
+from hone_select.result import Result
+
+_MOST_ROWS = 20
+_MOST_WINNER_CHARACTERS = 2_000
+
+
+def code(text: str, width: int = 120) -> str:
+    """One line that stays text, also inside a table cell."""
+    line = printable(clipped(text, width)).replace("`", "'").replace("|", "¦")
+    return f"`{line}`" if line else ""
+
+
+def fenced(text: str) -> str:
+    text = printable(text)
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{text}\n{fence}"
+
+
+def table(header: list[str], rows: Iterable[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+
+
+def as_markdown(result: Result, *, with_content: bool) -> tuple[str, str]:
+    """A summary for the artifact's card, and its body. Without content, only names and numbers."""
+    explanation = explanation_of(result, result.ranking[:_MOST_ROWS])
+    status = explanation.status.replace("_", " ").capitalize()
+    verdict = f"**{status}**" + (f": candidate {explanation.winner}" if explanation.winner else "")
+    if with_content:
+        verdict = f"**{status}** {code(explanation.headline, 400)}"
+    command = f"hone-select explain {explanation.run_id[:12]}"
+    body = [verdict, fenced(command), *_sections(explanation, with_content)]
+    return f"{verdict}\n\n`{command}`", "\n\n".join(body)
+
+
+def _sections(explanation: Explanation, with_content: bool) -> Iterator[str]:
+    yield " → ".join(f"{step.count} {code(step.step)}" for step in explanation.funnel)
+    if with_content and explanation.winner:
+        text = phrases.as_text(explanation.candidates[0].data)
+        more = "…" if len(text) > _MOST_WINNER_CHARACTERS else ""
+        yield "### Winner"
+        yield fenced(text[:_MOST_WINNER_CHARACTERS] + more)
+    if explanation.candidates:
+        yield "### Ranking"
+        yield _ranking(explanation, with_content)
+    if unlisted := explanation.candidate_count - len(explanation.candidates):
+        yield f"… and {unlisted:,} more."
+    if explanation.matches:
+        yield f"### Matches before {code(explanation.judge or '')}"
+        matches = explanation.matches[-_MOST_ROWS:]
+        yield "\n".join(f"- \\#{m.a} against #{m.b}: {phrases.outcome_of(m)}" for m in matches)
+    if with_content and explanation.warnings:
+        yield "### Warnings"
+        yield "\n".join(f"- {code(warning, 400)}" for warning in explanation.warnings)
+    yield f"Spent: {phrases.spend_text(explanation.spent, explanation.budget)}".replace(
+        "<", "under "
+    )
+
+
+def _ranking(explanation: Explanation, with_content: bool) -> str:
+    header = ["#", *map(code, explanation.weights), "total", "fate", *["why"] * with_content]
+    rows = (
+        [
+            str(candidate.number),
+            *(phrases.score_cell(candidate, name) for name in explanation.weights),
+            phrases.number_text(candidate.total),
+            phrases.fate_of(candidate),
+            *[code(candidate.reason)] * with_content,
+        ]
+        for candidate in explanation.candidates
+    )
+    return table(header, rows)

@@ -1,0 +1,1 @@
+"""The stages and their order, shared by live runs and replay."""
