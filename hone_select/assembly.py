@@ -27,7 +27,15 @@ _OTHER_SETTINGS = (
     *("generate", "vary", "dedup", "gates", "stages", "pairwise", "budget"),
     *("before", "after", "input_schema", "output_schema"),
 )
-_HOW_CALLS_ARE_MADE = {"cost", "usd", "retries", "timeout_seconds", "concurrency", "resource"}
+_HOW_CALLS_ARE_MADE = {
+    "cost",
+    "usd",
+    "retries",
+    "timeout_seconds",
+    "concurrency",
+    "resource",
+    "global_limit",
+}
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import wait
-from contextvars import Context
+from contextlib import ExitStack
 from typing import Any
 
 from hone_select.calls import meter as meters
@@ -16,6 +16,7 @@ from hone_select.calls.answers import Answer
 from hone_select.calls.component import Component
 from hone_select.calls.meter import Meter
 from hone_select.calls.retry import Outcome, describe, transient
+from hone_select.calls.runner import Runner
 from hone_select.calls.subjects import Subjects
 from hone_select.calls.threads import in_thread, wait_for
 from hone_select.calls.turns import HELD, NoTurnError, Turns, resource_of, slots_of
@@ -57,19 +58,30 @@ class Attempts:
         subjects: Subjects,
         account: Account,
         halt: Halt,
-        context: Context,
+        runner: Runner,
         loop: asyncio.AbstractEventLoop | None,
         clock_zero: float,
         deadline: float,
     ) -> None:
         self._component, self._spec = component, component.spec
         self._subjects, self._account, self._halt = subjects, account, halt
-        self._context, self._loop, self._clock_zero = context, loop, clock_zero
+        self._runner, self._loop, self._clock_zero = runner, loop, clock_zero
+        self._context = runner.context_for_user_code()
         self.deadline = deadline
         self._slots, self._resource = slots_of(component), resource_of(component)
 
     def make(self, job: Job, reserved: Price, start_by: float) -> Outcome:
         """Settles what was reserved. Raises only what must stop the whole run."""
+        if (limit := self._spec.global_limit) is None:
+            return self._make(job, reserved, start_by)
+        with ExitStack() as held:
+            try:
+                held.enter_context(self._runner.global_slot(limit, start_by - time.monotonic()))
+            except TimeoutError:
+                return Outcome(self._unmade(job, reserved, stopped="seconds"))
+            return self._make(job, reserved, start_by)
+
+    def _make(self, job: Job, reserved: Price, start_by: float) -> Outcome:
         try:
             has_turn = self._take_turns(start_by)
         except NoTurnError as error:

@@ -191,7 +191,7 @@ class LiveEvidence:
             subjects=self.subjects,
             account=self.account,
             halt=self.halt,
-            context=self.runner.context_for_user_code(),
+            runner=self.runner,
             loop=self.loop,
             clock_zero=self.recorder.clock_zero,
             deadline=deadline,

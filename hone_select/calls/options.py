@@ -23,6 +23,8 @@ class Options(TypedDict, total=False):
     timeout_seconds: float
     concurrency: int
     resource: str
+    global_limit: str
+    """A Prefect global concurrency limit, of which each call takes one slot."""
 
 
 class ScorerOptions(Options, total=False):

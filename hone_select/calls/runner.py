@@ -3,9 +3,10 @@
 import contextvars
 import os
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
-from hone_select.errors import HoneSelectError
+from hone_select.errors import ConfigError, HoneSelectError
 from hone_select.model.candidate import Candidate
 from hone_select.model.run import PrefectLink
 
@@ -51,6 +52,12 @@ class Runner:
 
     def context_for_user_code(self) -> contextvars.Context:
         return contextvars.copy_context()
+
+    def global_slot(self, limit: str, wait_seconds: float) -> AbstractContextManager[None]:
+        """Holds a slot of a limit that other machines share, or raises TimeoutError."""
+        raise ConfigError(
+            f"global_limit={limit!r} needs Prefect: run with it, or remove the option"
+        )
 
     def ask_person(self, candidates: Sequence[Candidate], timeout_seconds: float) -> int:
         """The position of the one that a person chose."""

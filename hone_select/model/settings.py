@@ -42,6 +42,7 @@ class Spec(Record):
     timeout_seconds: Seconds | None = None
     concurrency: Annotated[Count, Field(le=1024)] = 1
     resource: Name | None = None
+    global_limit: Name | None = None
     scale: Scale = (0, 1)
     samples: Annotated[Count, Field(le=1000)] = 1
     remote: bool = False

@@ -10,13 +10,12 @@ from prefect import Task, get_run_logger
 from prefect.cache_policies import NO_CACHE, CacheKeyFnPolicy
 from prefect.client.schemas import State
 from prefect.context import TaskRunContext
-from prefect.settings import get_current_settings
 from prefect.states import Failed
 from prefect.transactions import get_transaction
 
-from hone_select.calls.runner import Runner
 from hone_select.errors import HoneSelectError
 from hone_select.model.run import PrefectLink
+from hone_select.orchestration.runner import PrefectRunner
 
 T = TypeVar("T")
 STAGE_RETRIES = 2
@@ -79,7 +78,7 @@ def _task(name: str, version: str | None = None, results: Path | None = None) ->
     )
 
 
-class TaskRunner(Runner):
+class TaskRunner(PrefectRunner):
     """Made inside the selection's flow run."""
 
     def __init__(self, link: PrefectLink, versions: dict[str, str | None], results: Path) -> None:
@@ -87,9 +86,6 @@ class TaskRunner(Runner):
         self._flow_context = contextvars.copy_context()
         self._last_stage: list[State[Any]] = []
         self._scorings: dict[str, State[Any]] = {}
-
-    def refreshes_cache(self) -> bool:
-        return get_current_settings().tasks.refresh_cache
 
     def stage(self, name: str, work: Callable[[], T], describe: Callable[[T], str]) -> T:
         values: list[T] = []
