@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter
 
 from hone_select.calls.account import Account
-from hone_select.calls.attempts import Attempts, Halt
+from hone_select.calls.attempts import Attempts, Halt, Halted
 from hone_select.calls.component import Component
 from hone_select.calls.pricing import Groups, Pricing
 from hone_select.calls.retry import Outcome, retried
@@ -202,7 +202,11 @@ class LiveEvidence:
 
         def lane(jobs: Iterable[Job] = queue) -> None:
             for job in jobs:
-                self._call(component, attempts, job, reserved[job], start_by, span)
+                try:
+                    self._call(component, attempts, job, reserved[job], start_by, span)
+                except BaseException:
+                    list(queue)  # So that the other lanes start nothing more.
+                    raise
                 if self.progress is not None:
                     done.append(job)
                     self.progress(spec.name, len(done), len(due))
@@ -224,6 +228,8 @@ class LiveEvidence:
             outcome = attempts.make(job, reserved, start_by)
             self._pricing.learn(outcome.call)
             self.recorder.add(span, outcome.call, self._keys.get(job))
+            if self.halt.is_set():
+                raise Halted
             return outcome
 
         def again() -> Outcome | None:

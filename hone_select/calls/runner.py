@@ -55,9 +55,7 @@ class Runner:
 
     def global_slot(self, limit: str, wait_seconds: float) -> AbstractContextManager[None]:
         """Holds a slot of a limit that other machines share, or raises TimeoutError."""
-        raise ConfigError(
-            f"global_limit={limit!r} needs Prefect: run with it, or remove the option"
-        )
+        raise ConfigError(f"global_limit={limit!r} needs Prefect: run with it, or remove this")
 
     def ask_person(self, candidates: Sequence[Candidate], timeout_seconds: float) -> int:
         """The position of the one that a person chose."""

@@ -28,12 +28,24 @@ def checked(kind: type[R], owner: str, fields: Mapping[str, Any]) -> R:
     try:
         return kind.model_validate(fields)
     except ValidationError as error:
-        remedies: dict[str, list[str]] = {}
-        for problem in error.errors():
-            setting, remedy = _describe(problem, kind.model_fields)
-            remedies.setdefault(setting, []).append(remedy)
-        lines = (f"{setting}{', or '.join(texts)}" for setting, texts in remedies.items())
+        problems = error.errors()
+        # A union fails once for each member; those of the wrong type have nothing to add.
+        telling = {p["loc"][:1] for p in problems if not p["type"].endswith("_type")}
+        lines = (
+            "".join(_describe(problem, kind.model_fields))
+            for problem in problems
+            if problem["loc"][:1] not in telling or not _is_other_member(problem)
+        )
         raise ConfigError(f"{owner}: {'; '.join(lines)}") from None
+
+
+def _is_member_name(part: object) -> bool:
+    """Pydantic adds the name of each union member that it tried to the location."""
+    return "[" in str(part) or str(part).startswith("constrained-")
+
+
+def _is_other_member(problem: Mapping[str, Any]) -> bool:
+    return problem["type"].endswith("_type") and _is_member_name(problem["loc"][-1])
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
@@ -46,8 +58,7 @@ def suggest(name: str, known: Iterable[str]) -> str:
 
 def _describe(problem: Mapping[str, Any], fields: Iterable[str]) -> tuple[str, str]:
     remedy = problem["msg"].removeprefix("Value error, ").replace("Input should be", "make it")
-    # Pydantic adds the name of each union member that it tried to the location.
-    path = [str(part) for part in problem["loc"] if "[" not in str(part) and "-" not in str(part)]
+    path = [str(part) for part in problem["loc"] if not _is_member_name(part)]
     if not path:
         return "", remedy
     if problem["type"] == "missing":

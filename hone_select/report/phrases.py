@@ -82,10 +82,12 @@ def sum_of(candidate: CandidateView, explanation: Explanation) -> str | None:
     )
     whole = sum(score.weight for score in parts)
     formula = terms if len(parts) == 1 and whole == 1 else f"({terms}) / {whole:g}"
+    absent = ", ".join(score.name for score in counting if score not in parts)
     if candidate.capped:
-        absent = ", ".join(score.name for score in counting if score.value is None)
         return f"{formula}, capped at {candidate.total:.2f} as if {absent} were its peers' mean"
-    return f"{number_text(candidate.total)} = {formula}"
+    return f"{number_text(candidate.total)} = {formula}" + (
+        f", leaving out {absent}" if absent else ""
+    )
 
 
 def outcome_of(match: MatchView) -> str:

@@ -147,15 +147,14 @@ def _matches(board: Board, judge: str, ranked: Sequence[Entrant]) -> Pick:
         standing = by_rank(board, ranked)
         why = f"{standing.why}; {judge} did not overturn it"
         return Pick(_moved_up(ranked, order), why, matches, unsettled, standing.tiebreak, lost)
-    why = f"{judge} preferred it to {listed(map(numbered, beaten))} in both orders"
     tiebreak = judge
     if is_knockout:
         why = f"won a knockout of {len(order)}, judged by {judge}"
-    elif any(
-        match.winner not in (None, winner) and winner in (match.a, match.b) for match in matches
-    ):
-        why = f"{judge} left every finalist unsettled or beaten; it led on wins, then rank"
+    elif any(m.winner not in (None, winner) and winner in (m.a, m.b) for m in matches):
+        why = f"nobody won every match before {judge}; it led on wins, then rank"
         tiebreak = f"wins before {judge}, then rank"
+    else:
+        why = f"{judge} preferred it to {listed(map(numbered, beaten))} in both orders"
     return Pick(_moved_up(ranked, order), why, matches, unsettled, tiebreak, lost)
 
 

@@ -1,0 +1,88 @@
+"""Rule 11: budgets are hard."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from hone_select import Budget, Selector, Stage, generator, report_usage, scorer
+from tests.scripted import fates, select, table
+
+CHEAP = {"a": 0.9, "b": 0.8, "c": 0.7, "d": 0.6}
+
+
+@pytest.fixture
+def never():
+    """An event for user code to hang on."""
+    event = threading.Event()
+    yield event
+    event.set()
+
+
+def test_a_stage_that_runs_out_finishes_the_best_of_the_previous_stage():
+    x, y = (table(name, {"a": 0.1, "b": 0.5, "c": 1, "d": 1}, cost=1) for name in "xy")
+    result = select(
+        "dcba", stages=[Stage([table("cheap", CHEAP)]), Stage([x, y])], budget=Budget(cost=5)
+    )
+    assert fates(result) == {"b": "won", "a": "finalist", "c": "unreached", "d": "unreached"}
+    assert (result.spent.cost, result.decision.budget_stop) == (4, "cost")
+    assert result.warnings == [
+        "the cost budget ran out, which stopped 2 calls of x and 2 calls of y"
+    ]
+
+
+def test_if_a_stage_finished_nobody_the_previous_ranking_decides():
+    stages = [Stage([table("cheap", CHEAP)], keep_top=2), Stage([table("dear", {}, cost=9)])]
+    result = select("dcba", stages=stages, budget=Budget(cost=5))
+    assert (result.status, result.winner.data, result.spent.cost) == ("selected", "a", 0)
+
+
+def test_generation_leaves_room_to_gate_and_score_what_it_made():
+    write = generator(cost=1)(lambda task, variation: variation.index)
+    judge = scorer(cost=2)(lambda candidate: candidate.data / 100)
+    result = select(None, judge, generate=write, n=50, budget=Budget(cost=10))
+    assert ([entry.total for entry in result.ranking], result.spent.cost) == ([0.02, 0.01, 0], 9)
+
+
+def test_money_adds_up_exactly_and_a_cache_hit_is_free():
+    judge = table("judge", CHEAP, usd=0.1, version="1")
+    assert select("abcd", judge, budget=Budget(usd=0.3)).spent.usd == 0.3
+    again = select("abcd", judge, budget=Budget(usd=0.1))
+    assert (again.spent.usd, again.decision.budget_stop, len(judge.asked)) == (0.1, None, 4)
+
+
+def test_reported_money_is_held_to_the_cap_though_none_was_declared():
+    async def write(task, variation):
+        report_usage(usd=0.4)
+        return variation.index
+
+    result = select(generate=write, n=8, budget=Budget(usd=1))
+    assert (result.spent.usd, len(result.ranking)) == (0.8, 2)
+
+
+def test_selections_share_a_budget_given_to_run_but_not_the_selectors_own():
+    write = generator(cost=1, concurrency=4)(lambda task, variation: variation.index)
+    judge = scorer(cost=1, concurrency=4)(lambda candidate: 1)
+    selector = Selector("s", generate=write, stages=[Stage([judge])], budget=Budget(cost=6))
+    assert [selector.run(task, orchestrate=False).spent.cost for task in "ab"] == [6, 6]
+    shared = Budget(cost=20)
+    with ThreadPoolExecutor(8) as pool:
+        results = list(
+            pool.map(lambda t: selector.run(t, budget=shared, orchestrate=False), range(8))
+        )
+    assert sum(result.spent.cost for result in results) == 20
+    assert all(entry.total == 1 for result in results for entry in result.ranking)
+
+
+def test_a_deadline_returns_although_a_scorer_hangs(never):
+    stages = [Stage([table("cheap", CHEAP)]), Stage([lambda candidate: never.wait()])]
+    result = select("abcd", stages=stages, budget=Budget(seconds=0.5))
+    assert (result.winner.data, result.decision.budget_stop) == ("a", "seconds")
+
+
+def test_a_hanging_generator_leaves_time_to_score_what_was_made(never):
+    def write(task, variation):
+        return "a" if variation.index == 0 else never.wait()
+
+    result = select(None, table("cheap", CHEAP), generate=write, budget=Budget(seconds=2))
+    assert result.winner.total == 0.9
