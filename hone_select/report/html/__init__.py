@@ -4,6 +4,7 @@ To add a page, write `templates/NAME.html`, which starts with `{% extends "base.
 function that returns `render("NAME.html", **values)`. `base.html` lists its blocks and classes.
 """
 
+from hone_select.report.html.explanation import explanation_page
 from hone_select.report.html.page import render, write_page
 
-__all__ = ["render", "write_page"]
+__all__ = ["explanation_page", "render", "write_page"]
