@@ -1,0 +1,1 @@
+"""Many selections from one file of tasks, without Prefect."""
