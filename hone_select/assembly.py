@@ -144,7 +144,7 @@ class Assembly:
 
     def _check_locality(self) -> None:
         for name, component in self.components.items():
-            if self.settings.local_only and not getattr(component.innermost, "hone_local", True):
+            if self.settings.local_only and not component.is_local:
                 raise ConfigError(
                     f"{self._owner}: local_only=True, but the client of {name!r} is not known to "
                     "be local: point it at a loopback address, or give it an attribute local=True"

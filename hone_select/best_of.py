@@ -6,6 +6,7 @@ import functools
 import inspect
 import os
 import warnings
+from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, ParamSpec, Protocol, TypeVar, overload
@@ -24,6 +25,7 @@ from hone_select.session import Request
 P = ParamSpec("P")
 T = TypeVar("T")
 Reward = Callable[[Any, dict[str, Any]], Any]
+_CALLS_REMEMBERED = 1_000
 _RUN_OPTIONS = ("seed", "store", "budget", "orchestrate")
 # On record in place of an output that cannot be recorded, such as None or a client's object.
 _STAND_IN = "unrecorded output of attempt"
@@ -63,7 +65,7 @@ class Wrapped(Protocol, Generic[P, T]):  # type: ignore[misc]
         """Call it, and return a BestOf instead of the output alone; awaitable if it is async."""
 
     def attempts(self, *, all_runs: bool = False) -> list[Attempt]:
-        """Those of the last call, or of every call so far."""
+        """Those of the last call, or of every call so far (the last 1,000)."""
 
 
 @overload
@@ -110,7 +112,7 @@ def best_of_n(
     choices: dict[str, Any] = {"n": n, "fail_count": n if fail_count is None else fail_count}
     if reward is None or threshold is not None:
         choices |= {"policy": "first_above", "threshold": threshold if reward else None}
-    history: list[list[Attempt]] = []
+    history: deque[list[Attempt]] = deque(maxlen=_CALLS_REMEMBERED)
     _Call(fn, reward, choices, (), {}, history)  # Bad settings fail now, not at the first call.
 
     def full_result(*args: Any, **kwargs: Any) -> BestOf:
@@ -129,7 +131,8 @@ def best_of_n(
         return (await full_result_async(*args, **kwargs)).output
 
     def attempts(*, all_runs: bool = False) -> list[Attempt]:
-        return [attempt for run in (history if all_runs else history[-1:]) for attempt in run]
+        runs = list(history)
+        return [attempt for run in (runs if all_runs else runs[-1:]) for attempt in run]
 
     wrapped, full = (best_async, full_result_async) if is_async(fn) else (best, full_result)
     functools.update_wrapper(wrapped, fn, updated=())
@@ -155,7 +158,7 @@ class _Call:
         choices: dict[str, Any],
         args: tuple[Any, ...],
         kwargs: Mapping[str, Any],
-        history: list[list[Attempt]],
+        history: deque[list[Attempt]],
     ) -> None:
         self._fn, self._args, self._kwargs, self._history = fn, args, kwargs, history
         self._outputs: dict[int, Any] = {}
@@ -237,7 +240,7 @@ class _Call:
                 warnings.warn(f"{what}: {attempt.error}", RuntimeWarning, stacklevel=4)
         best = attempts[result.raise_if_no_winner().index]
         return BestOf(
-            best.output, best.score, self._history[-1], len(attempts) < settings.n, result
+            best.output, best.score, list(attempts.values()), len(attempts) < settings.n, result
         )
 
     def _attempts(self, result: Result) -> dict[int, Attempt]:

@@ -67,7 +67,9 @@ class _Command:
         return hashlib.sha256(path.read_bytes()).hexdigest()
 
     def _run(self, **request: Any) -> str:
-        return run_process(self.argv, json.dumps(as_json(request)).encode() + b"\n", self.cwd)
+        return run_process(
+            self.argv, json.dumps(as_json(request, whole=True)).encode() + b"\n", self.cwd
+        )
 
     def _judge(self, candidate: Candidate, task: Any, key: str) -> dict[str, Any]:
         """What it printed, as an object; a bare value is put under `key`."""

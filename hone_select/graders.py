@@ -117,4 +117,4 @@ def _output(candidate: Candidate) -> Any:
     data = candidate.data
     if isinstance(data, Path):
         data = data.read_bytes()
-    return data.decode() if isinstance(data, bytes) else as_json(data)
+    return data.decode() if isinstance(data, bytes) else as_json(data, whole=True)

@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, NoReturn, TypedDict, TypeVar, Unpack
 
+from hone_select import tracing
 from hone_select.assembly import Assembly, Function, Stage
 from hone_select.calls.attempts import Halt
 from hone_select.calls.runner import Runner
@@ -161,7 +162,9 @@ class Selector:
 
             return run_as_subflow(session)
         session.open()
-        return session.conclude(session.execute(Runner()))
+        run = session.execute(Runner())
+        tracing.export(run)
+        return session.conclude(run)
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError(f"a Selector never changes: use selector.replace({name}=...)")

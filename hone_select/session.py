@@ -112,13 +112,13 @@ class Session:
         self._earlier = earlier
         if earlier is not None:
             self._task = self._task_of(earlier)
-            self._setup = earlier.setup.model_copy(update={"settings": self.settings})
+            self.setup = earlier.setup.model_copy(update={"settings": self.settings})
             return
         if self.given is None and not self.settings.generators:
             raise ConfigError(f"{self._owner} has no generator: set generate=, or pass candidates=")
         self._task = self._prepared(self.request.task)
         encoded, task_id, _ = encode_task(self._task)
-        self._setup = Setup(
+        self.setup = Setup(
             settings=self.settings,
             task=encoded,
             task_id=task_id,
@@ -159,7 +159,7 @@ class Session:
         if request.eager:
             remember_secrets_in(os.environ)
         self._recorder = recorder = Recorder(
-            self._database, self.run_id, self._setup, runner.link, earlier, eager=request.eager
+            self._database, self.run_id, self.setup, runner.link, earlier, eager=request.eager
         )
         ended = {job: call for job, call in earlier.answers.items() if call.ok} if earlier else {}
         for index, draft in enumerate(self.given or () if earlier is None else ()):
@@ -171,7 +171,7 @@ class Session:
         evidence = LiveEvidence(
             settings=self.settings,
             components=self.parts.components,
-            subjects=Subjects(self._setup, self._task, self._kept),
+            subjects=Subjects(self.setup, self._task, self._kept),
             account=account,
             recorder=recorder,
             runner=runner,
@@ -181,14 +181,16 @@ class Session:
             ended=ended,
         )
         try:
-            decision = decide(self._setup, evidence)
+            decision = decide(self.setup, evidence)
         except BaseException:
             request.halt.set()
             recorder.finish(None)
             raise
+        else:
+            return recorder.finish(decision)
         finally:
             account.close()
-        return recorder.finish(decision)
+            self._kept.release()
 
     def _account(self) -> Account:
         ledgers = [Ledger(self.settings.budget)]
@@ -205,8 +207,8 @@ class Session:
         decision = _with_warnings(run.decision, [*warnings, *self._run_after_hooks(run)])
         if decision is not run.decision:
             run = self._recorder.finish(decision)
-        if self._recorder.failure is not None:
-            unrecorded = f"this run is not fully recorded: {self._recorder.failure}"
+        if failure := self._recorder.failure or self._kept.failure:
+            unrecorded = f"this run is not fully recorded: {failure}"
             run = dataclasses.replace(run, decision=_with_warnings(decision, [unrecorded]))
         return Result(run)
 

@@ -1,16 +1,16 @@
 """Every test gets its own folder and store. Those that ask share one real Prefect server."""
 
 import os
-import socket
 import subprocess
 import sys
 import tempfile
-import time
-from pathlib import Path
 
 import httpx
 import pytest
 from hypothesis import HealthCheck, settings
+
+from tests.prefect_server import running_server
+from tests.processes import wait_until
 
 # Prefect reads its settings when it is first imported, so they are set before anything else.
 for name in [name for name in os.environ if name.startswith(("PREFECT_", "HONE_SELECT_STORE"))]:
@@ -60,50 +60,14 @@ def cli():
 @pytest.fixture(scope="session")
 def prefect_url(tmp_path_factory):
     """The API of a real Prefect server on loopback, with its UI."""
-    home = tmp_path_factory.mktemp("prefect-server")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    url = f"http://127.0.0.1:{port}/api"
     services = "PREFECT_SERVER_SERVICES_"
-    environment = os.environ | {
-        "PREFECT_HOME": str(home),
-        "PREFECT_API_URL": url,
-        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home / "ui"),
-        f"{services}TASK_RUN_RECORDER_BATCH_SIZE": "200",
-        f"{services}TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
-        f"{services}EVENT_PERSISTER_BATCH_SIZE": "200",
-        f"{services}EVENT_PERSISTER_FLUSH_INTERVAL": "1",
+    batching = {
+        f"{services}{service}_{setting}": value
+        for service in ("TASK_RUN_RECORDER", "EVENT_PERSISTER")
+        for setting, value in (("BATCH_SIZE", "200"), ("FLUSH_INTERVAL", "1"))
     }
-    command = [sys.executable, "-m", "prefect", "server", "start", "--host", "127.0.0.1"]
-    with Path(home, "server.log").open("wb") as log:
-        server = subprocess.Popen(
-            [*command, "--port", str(port)], env=environment, stdout=log, stderr=log
-        )
-    try:
-        give_up = time.monotonic() + 300
-        while not _is_up(url):
-            assert server.poll() is None and time.monotonic() < give_up, home / "server.log"
-            time.sleep(0.2)
+    with running_server(tmp_path_factory.mktemp("prefect-server"), batching) as (url, _):
         yield url
-        _drain_prefect_workers()
-    finally:
-        server.terminate()
-        server.wait()
-
-
-def _is_up(url):
-    try:
-        return httpx.get(f"{url}/health").is_success
-    except httpx.TransportError:
-        return False
-
-
-def _drain_prefect_workers():
-    from prefect.events.worker import EventsWorker
-    from prefect.logging.handlers import APILogWorker
-
-    APILogWorker.drain_all()
-    EventsWorker.drain_all()
 
 
 class Server:
@@ -121,11 +85,7 @@ class Server:
 
     def eventually(self, look):
         """The first truthy answer: task runs, logs and events reach the server a little late."""
-        give_up = time.monotonic() + 60
-        while not (found := look()):
-            assert time.monotonic() < give_up, "the server never showed it"
-            time.sleep(0.2)
-        return found
+        return wait_until(look, pause=0.2)
 
     def tasks_of(self, result):
         """A finished selection's task runs, by name."""

@@ -9,8 +9,10 @@ def is_running(pid):
     return state.stdout.strip()[:1] not in ("", "Z")
 
 
-def wait_until(condition, seconds=60):
+def wait_until(look, seconds=60, pause=0.01):
+    """The first truthy answer."""
     give_up = time.monotonic() + seconds
-    while not condition():
+    while not (found := look()):
         assert time.monotonic() < give_up, "it never happened"
-        time.sleep(0.01)
+        time.sleep(pause)
+    return found

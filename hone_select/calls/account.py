@@ -33,10 +33,10 @@ class Account:
         self._room = FREE
         self._lock = threading.RLock()
 
-    def generation_deadlines(self) -> tuple[float, float]:
-        """When no further generator call starts, and when those in flight are given up."""
-        if self.deadline == math.inf:
-            return math.inf, math.inf
+    def time_limits(self, *, leave_time: bool) -> tuple[float, float]:
+        """When no further call starts, and when those in flight are given up."""
+        if not leave_time or self.deadline == math.inf:
+            return self.deadline, self.deadline
         span = self.deadline - self._opened
         return self._opened + span * _START_GENERATING_BY, self._opened + span * _STOP_GENERATING_BY
 

@@ -19,11 +19,13 @@ from hone_select.calls.retry import Outcome, describe, transient
 from hone_select.calls.runner import Runner
 from hone_select.calls.subjects import Subjects
 from hone_select.calls.threads import in_thread, wait_for
-from hone_select.calls.turns import HELD, NoTurnError, Turns, resource_of, slots_of
+from hone_select.calls.turns import HELD, NoTurnError, resource_of, slots_of
 from hone_select.errors import ServiceError, TransientError
 from hone_select.model.budget import Price
 from hone_select.model.evidence import Call, Job
 from hone_select.model.secrets import scrub
+
+_POLL_SECONDS = 0.02
 
 
 class Halted(BaseException):
@@ -61,17 +63,18 @@ class Attempts:
         runner: Runner,
         loop: asyncio.AbstractEventLoop | None,
         clock_zero: float,
-        deadline: float,
+        time_limits: Callable[[], tuple[float, float]],
     ) -> None:
         self._component, self._spec = component, component.spec
         self._subjects, self._account, self._halt = subjects, account, halt
         self._runner, self._loop, self._clock_zero = runner, loop, clock_zero
         self._context = runner.context_for_user_code()
-        self.deadline = deadline
+        self.time_limits = time_limits
         self._slots, self._resource = slots_of(component), resource_of(component)
 
-    def make(self, job: Job, reserved: Price, start_by: float) -> Outcome:
+    def make(self, job: Job, reserved: Price) -> Outcome:
         """Settles what was reserved. Raises only what must stop the whole run."""
+        start_by, _ = self.time_limits()
         if (limit := self._spec.global_limit) is None:
             return self._make(job, reserved, start_by)
         with ExitStack() as held:
@@ -106,7 +109,8 @@ class Attempts:
         usd = self._spec.usd if meter.usd is None else meter.usd
         if meter.aborted and meter.usd is None and reserved.usd:
             usd = reserved.usd  # The service may well bill for an answer that nobody waited for.
-        self._account.settle(reserved, Price(self._spec.cost, usd or 0))
+        if self._account.is_capped:
+            self._account.settle(reserved, Price(self._spec.cost, usd or 0))
         call = Call(
             component=job.component,
             on=job.on,
@@ -129,37 +133,33 @@ class Attempts:
         return Call(**job._asdict(), at=round(time.monotonic() - self._clock_zero, 4), **why)
 
     def _take_turns(self, start_by: float) -> bool:
-        def give_up() -> bool:
-            return self._halt.is_set() or time.monotonic() >= start_by
-
-        taken: list[Turns] = []
-        ready = False
+        if not self._slots.take(start_by, self._halt.is_set):
+            return False
+        has_both = False
         try:
-            for turns in (self._slots, self._resource):
-                if turns is not None and turns.take(give_up):
-                    taken.append(turns)
-            ready = not give_up()
-            return ready
+            has_both = self._resource is None or self._resource.take(start_by, self._halt.is_set)
         finally:
-            if not ready:
-                for turns in taken:
-                    turns.give_back()
+            if not has_both:
+                self._slots.give_back()
+        return has_both
 
     def _within_limit(
         self, job: Job, meter: Meter, started: float
     ) -> tuple[Answer, TransientError | None]:
         context = self._context.copy()
-        timeout, left = self._spec.timeout_seconds or math.inf, self.deadline - started
-        if min(timeout, left) == math.inf:
+        timeout = self._spec.timeout_seconds or math.inf
+        if timeout == self._account.deadline == math.inf:
             return context.run(self._call, job, meter)
         future = in_thread(lambda: context.run(self._call, job, meter))
-        if wait([future], min(timeout, left)).done:
-            return future.result()
+        # The deadline can move while we wait.
+        while (left := min(started + timeout, self.time_limits()[1]) - time.monotonic()) > 0:
+            if wait([future], min(left, _POLL_SECONDS)).done:
+                return future.result()
         if self._resource is not None:
             self._resource.overdue_since = time.monotonic()
             future.add_done_callback(lambda _: setattr(self._resource, "overdue_since", math.inf))
         meter.abort()
-        if left < timeout:
+        if self.time_limits()[1] < started + timeout:
             return {"stopped": "seconds"}, None
         return {"error": f"timed out after {timeout:g} s"}, TransientError("")
 

@@ -68,12 +68,16 @@ class Component:
             options = {"concurrency": CONCURRENCY_WHEN_WAITING} | options
         code, self.values_when_built = fingerprint(function)
         self.spec = checked(Spec, f"{role} {name!r}", options | {"name": name, "code": code})
-        self.is_cached = self.spec.version is not None or bool(
-            getattr(self.innermost, "hone_cached", False)
-        )
-        self.quote: Callable[..., float | None] | None = getattr(self.innermost, "hone_quote", None)
+        self.is_cached = self.spec.version is not None or self._declared("hone_cached", False)
+        self.is_local: bool = self._declared("hone_local", True)
+        self.quote: Callable[..., float | None] | None = self._declared("hone_quote", None)
         self._extras = _extras(function, role, name)
         self.takes_task = "task" in self._extras
+
+    def _declared(self, name: str, default: Any) -> Any:
+        # A proxy or a mock would make up any attribute that it is asked for.
+        is_there = inspect.getattr_static(self.innermost, name, None) is not None
+        return getattr(self.innermost, name) if is_there else default
 
     def arguments(self, subjects: list[Any], task: Any) -> tuple[list[Any], dict[str, Any]]:
         """`subjects` are the candidates in question, or a generator's variation."""

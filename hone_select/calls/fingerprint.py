@@ -78,11 +78,12 @@ class _Walk:
             self._method(call, function)
         else:
             self.code.append(getattr(function, "__qualname__", type(function).__qualname__))
-            self._bind(name, getattr(function, "__self__", None))
+            if getattr(function, "__name__", None) not in _MUTATORS:
+                self._bind(name, getattr(function, "__self__", None))
 
     def _method(self, function: Any, owner: Any) -> None:
         self.callable(function, "")
-        if not isinstance(function, FunctionType):
+        if not isinstance(function := inspect.unwrap(function), FunctionType):
             return
         for name in _facts(function.__code__).attributes:
             if (id(owner), name) in self._seen:

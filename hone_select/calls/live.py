@@ -4,7 +4,7 @@ import asyncio
 import functools
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
@@ -54,6 +54,9 @@ class LiveEvidence:
         self._span = self.recorder.root
         self._keys: dict[Job, str] = {}
         self._hits: dict[Job, Call] = {}
+        self._makers = self.settings.makers
+        for call in list(self.ended.values()):
+            self._settle(call)
 
     def step(self, name: str, work: Callable[[], T], describe: Callable[[T], str]) -> T:
         def traced() -> T:
@@ -71,14 +74,7 @@ class LiveEvidence:
             self._ask_person(jobs[0])
         elif jobs[0].component != GIVEN:
             self._ask_components(groups, jobs)
-        answers = {job: self.ended[job] for job in jobs}
-        if jobs[0].component == GIVEN or self._role_of(jobs[0]) == "generator":
-            self.subjects.generations |= {j.on[0]: c for j, c in answers.items() if c.ok}
-        return answers
-
-    def _role_of(self, job: Job) -> str | None:
-        component = self.components.get(job.component)
-        return component.role if component else None
+        return {job: self.ended[job] for job in jobs}
 
     def _ask_person(self, job: Job) -> None:
         if job in self.ended:
@@ -105,9 +101,6 @@ class LiveEvidence:
                     self._stop(self._span, job, cap)
                 return
             self._perform(admitted)
-            if self._role_of(jobs[0]) == "generator":
-                made = (self.ended[job] for job in admitted)
-                self.subjects.generations |= {call.on[0]: call for call in made if call.ok}
 
     def _look_up(self, jobs: Sequence[Job]) -> None:
         keys = {
@@ -124,9 +117,8 @@ class LiveEvidence:
             call = cached.get(self._keys[job])
             if call is None or job in self.ended or job in self._hits:
                 continue
-            if self._role_of(job) != "generator" or self.subjects.is_usable(call.value):
-                changes = {"on": job.on, "cached": True, "at": self.recorder.now()}
-                self._hits[job] = call.model_copy(update=changes)
+            if job.component not in self._makers or self.subjects.is_usable(call.value):
+                self._hits[job] = replace(call, on=job.on, cached=True, at=self.recorder.now())
 
     def _perform(self, admitted: Mapping[Job, Price]) -> None:
         by_component: dict[str, dict[Job, Price]] = {}
@@ -183,9 +175,9 @@ class LiveEvidence:
                 due.append(job)
         if not due:
             return
-        start_by = deadline = self.account.deadline
-        if component.role == "generator" and (self.settings.gates or self.settings.stages):
-            start_by, deadline = self.account.generation_deadlines()
+        comes_first = component.role == "generator" and bool(
+            self.settings.gates or self.settings.stages
+        )
         attempts = Attempts(
             component,
             subjects=self.subjects,
@@ -194,7 +186,10 @@ class LiveEvidence:
             runner=self.runner,
             loop=self.loop,
             clock_zero=self.recorder.clock_zero,
-            deadline=deadline,
+            # Time is left for gating and scoring only once there is something to spend it on.
+            time_limits=lambda: self.account.time_limits(
+                leave_time=comes_first and bool(self.subjects.generations)
+            ),
         )
         if spec.cost or spec.usd or spec.model or spec.remote:
             self.recorder.begin()
@@ -203,7 +198,7 @@ class LiveEvidence:
         def lane(jobs: Iterable[Job] = queue) -> None:
             for job in jobs:
                 try:
-                    self._call(component, attempts, job, reserved[job], start_by, span)
+                    self._call(component, attempts, job, reserved[job], span)
                 except BaseException:
                     list(queue)  # So that the other lanes start nothing more.
                     raise
@@ -221,11 +216,10 @@ class LiveEvidence:
         attempts: Attempts,
         job: Job,
         reserved: Price,
-        start_by: float,
         span: Span,
     ) -> None:
         def attempt(reserved: Price) -> Outcome:
-            outcome = attempts.make(job, reserved, start_by)
+            outcome = attempts.make(job, reserved)
             self._pricing.learn(outcome.call)
             self.recorder.add(span, outcome.call, self._keys.get(job))
             if self.halt.is_set():
@@ -243,13 +237,18 @@ class LiveEvidence:
             return
         call, fault = first = attempt(price)
         if fault is not None:
-            retries = component.spec.retries
+            retries, start_by = component.spec.retries, attempts.time_limits()[0]
             call = retried(first, again, retries=retries, deadline=start_by, sleep=self.halt.sleep)
-        self.ended[job] = call
+        self._settle(call)
 
     def _stop(self, span: Span, job: Job, cap: str | None) -> None:
         self._end(span, Call(**job._asdict(), stopped=cap, at=self.recorder.now()))
 
     def _end(self, span: Span, call: Call) -> None:
         self.recorder.add(span, call)
+        self._settle(call)
+
+    def _settle(self, call: Call) -> None:
         self.ended[call.job] = call
+        if call.ok and call.component in self._makers:
+            self.subjects.generations[call.on[0]] = call

@@ -107,12 +107,18 @@ class Subjects:
                 return answers.read_twins(returned, len(subjects[0]), similarity)
 
     def _draft(self, returned: Any, variation: Variation) -> Draft:
+        workdir, holds_only_copy = vars(variation).get("workdir"), False
         try:
-            return draft_of(returned, self._kept)
+            draft = draft_of(returned, self._kept)
+            # Named as text or as a folder, what is in there was not kept.
+            holds_only_copy = workdir is not None and workdir.name in str(draft["data"])
+            return draft
         except StoreError:
-            # The folder now holds the only copy of something that was paid for.
-            vars(variation).pop("workdir", None)
+            holds_only_copy = True
             raise
+        finally:
+            if holds_only_copy:
+                vars(variation).pop("workdir", None)
 
     def clean_up(self, subjects: list[Any]) -> None:
         if type(subjects[0]) is Variation and (workdir := vars(subjects[0]).get("workdir")):
@@ -124,7 +130,7 @@ class Subjects:
             decode(draft["data"], Path(), strict=True)
         except LookupError:
             return False
-        return all((self._kept.folder / name).is_file() for name in draft["files"].values())
+        return all(map(self._kept.has, draft["files"].values()))
 
     def cache_key(self, component: Component, job: Job) -> str:
         """The key of both cache layers. Weights, cuts and secrets are no part of it."""

@@ -1,6 +1,7 @@
 """Whose turn it is to run, across every selection in the process."""
 
 import math
+import queue
 import threading
 import time
 import weakref
@@ -25,20 +26,26 @@ class NoTurnError(HoneSelectError):
 class Turns:
     def __init__(self, size: int, label: str) -> None:
         self.label = label
-        self._slots = threading.Semaphore(size)
+        # A queue of tokens is a semaphore, at a tenth of the cost of threading's own.
+        self._slots: queue.SimpleQueue[None] = queue.SimpleQueue()
+        for _ in range(size):
+            self._slots.put(None)
         self.overdue_since = math.inf
 
-    def take(self, give_up: Callable[[], bool]) -> bool:
-        while not self._slots.acquire(timeout=_POLL_SECONDS):
-            if give_up():
-                return False
-            if time.monotonic() - self.overdue_since > OVERDUE_PATIENCE_SECONDS:
-                raise NoTurnError(f"{self.label} is still held by a call that timed out")
-        return True
+    def take(self, start_by: float, is_halted: Callable[[], bool]) -> bool:
+        while not is_halted() and time.monotonic() < start_by:
+            try:
+                self._slots.get(timeout=_POLL_SECONDS)
+            except queue.Empty:
+                if time.monotonic() - self.overdue_since > OVERDUE_PATIENCE_SECONDS:
+                    raise NoTurnError(f"{self.label} is held by a call that timed out") from None
+            else:
+                return True
+        return False
 
     def give_back(self) -> None:
         self.overdue_since = math.inf
-        self._slots.release()
+        self._slots.put(None)
 
 
 _registry: weakref.WeakValueDictionary[object, Turns] = weakref.WeakValueDictionary()

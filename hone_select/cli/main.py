@@ -1,5 +1,7 @@
 """The `hone-select` program. Each command imports what it needs, so that `explain` starts fast."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -31,6 +33,9 @@ def _interrupt(_signal: int, _frame: FrameType | None) -> None:
 def main() -> None:
     # Prefect's lines still reach its UI; here they would repeat the progress and the report.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    # Looking for garbage among freshly imported modules is a fifth of the time of `explain`.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, _interrupt)
     # On a terminal that cannot show a character, a stand-in is better than a crash.
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]

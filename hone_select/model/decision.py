@@ -1,5 +1,6 @@
 """What a selection decided, and where that left each candidate."""
 
+from dataclasses import dataclass, field
 from typing import Literal
 
 from hone_select.model.record import Record
@@ -18,7 +19,8 @@ Fate = Literal[
 ]
 
 
-class Standing(Record):
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Standing:
     index: int
     fate: Fate = "finalist"
     why: str = ""
@@ -26,7 +28,7 @@ class Standing(Record):
     level: int | None = None
     """The last stage that it finished, from 0. Totals compare only within one level."""
     total: float | None = None
-    units: dict[str, float | None] = {}
+    units: dict[str, float | None] = field(default_factory=dict)
     """Scores mapped to 0..1. None is missing; a scorer that was not run has no entry."""
     capped: bool = False
     """The total was lowered so that a missing score is no advantage."""

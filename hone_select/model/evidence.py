@@ -1,11 +1,11 @@
 """Questions put to components, and their recorded answers."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import NamedTuple, TypedDict
 
 from hone_select.model.budget import Spend
 from hone_select.model.candidate import Score
-from hone_select.model.record import Record
 from hone_select.model.values import Json
 
 
@@ -25,7 +25,9 @@ class Draft(TypedDict):
     files: dict[str, str]
 
 
-class Call(Record):
+# Not a Record: a run may hold a million, and this is a sixth of the size.
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Call:
     """One attempt at a job. The last attempt is the job's answer."""
 
     component: str

@@ -9,7 +9,7 @@ from hone_select.model.budget import Spend
 from hone_select.model.decision import Decision
 from hone_select.model.evidence import Call, Draft, Job, spend_of
 from hone_select.model.record import Record
-from hone_select.model.settings import GIVEN, Settings
+from hone_select.model.settings import Settings
 from hone_select.model.values import Json
 
 
@@ -69,7 +69,7 @@ class Run:
     @cached_property
     def generations(self) -> dict[int, Call]:
         """The answer to each request for a candidate, by index, failures included."""
-        makers = {GIVEN, *(spec.name for spec in self.setup.settings.generators)}
+        makers = self.setup.settings.makers
         return {call.on[0]: call for call in self.calls if call.component in makers}
 
     @cached_property

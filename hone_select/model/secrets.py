@@ -23,6 +23,13 @@ def is_secret_name(name: str) -> bool:
     return _SECRET_NAME.search(name) is not None
 
 
+def is_secret_text(text: str) -> bool:
+    """Whether all of it is a key, or a URL with a password."""
+    if len(text) > 2_000 or " " in text:
+        return False
+    return bool(_SECRET_SHAPE.fullmatch(text) or _URL_PASSWORD.search(text))
+
+
 def remember_secret(value: object) -> None:
     """From now on, `scrub` hides this value."""
     global _known

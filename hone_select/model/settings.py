@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from hone_select.model.budget import Caps
 from hone_select.model.record import Record, suggest
+from hone_select.model.secrets import is_secret_name
 from hone_select.model.values import Json, native
 
 MAX_CANDIDATES = 100_000
@@ -102,6 +103,11 @@ class Settings(Record):
         every = (*self.generators, self.embedder, *self.gates, *scorers, self.pairwise)
         return tuple(spec for spec in every if spec is not None)
 
+    @cached_property
+    def makers(self) -> frozenset[str]:
+        """The names under which candidates are recorded."""
+        return frozenset([GIVEN, *(spec.name for spec in self.generators)])
+
     def weight_of(self, scorer: str) -> float:
         return self.weights.get(scorer, 1)
 
@@ -145,6 +151,8 @@ class Settings(Record):
                 raise ValueError(
                     f"{setting} names {name!r}, which is no scorer: {suggest(name, self.scorers)}"
                 )
+        for name in filter(is_secret_name, self.vary):
+            raise ValueError(f"vary.{name} would be recorded: keep it in the generator's own code")
         if self.n < len(self.generators):
             raise ValueError(
                 f"n={self.n} would leave some of the {len(self.generators)} generators out: "

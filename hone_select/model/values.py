@@ -20,7 +20,7 @@ from typing import Any
 from pydantic import AnyUrl, BaseModel, SecretStr, TypeAdapter
 
 from hone_select.errors import InputError
-from hone_select.model.secrets import HIDDEN, is_secret_name, remember_secret
+from hone_select.model.secrets import HIDDEN, is_secret_name, is_secret_text, remember_secret
 
 MAX_NESTING = 50
 MAX_VALUE_BYTES = 16 * 2**20
@@ -128,7 +128,7 @@ class Encoder:
 
 
 class TaskEncoder(Encoder):
-    """Leaves out text under a name such as `api_key`, and notes what the task points to."""
+    """Leaves out keys and passwords, and notes what the task points to."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -136,7 +136,8 @@ class TaskEncoder(Encoder):
         self.paths: list[Path] = []
 
     def text(self, value: str, key: str) -> Json:
-        return self.secret(value, key) if is_secret_name(key) else super().text(value, key)
+        is_secret = is_secret_name(key) or is_secret_text(value)
+        return self.secret(value, key) if is_secret else super().text(value, key)
 
     def secret(self, value: str, key: str) -> Json:
         while self.secrets.setdefault(key, value) != value:
@@ -201,9 +202,9 @@ def readable(encoded: Json, files_folder: Path = Path()) -> Json:
     return HIDDEN if tag == "secret" else value
 
 
-def as_json(value: Any) -> Json:
-    """A live value as plain JSON without its secrets, for a prompt or a command."""
-    return readable(TaskEncoder().encode(value, key=""))
+def as_json(value: Any, *, whole: bool = False) -> Json:
+    """A live value as plain JSON: without keys and passwords, unless `whole`."""
+    return readable((Encoder() if whole else TaskEncoder()).encode(value, key=""))
 
 
 _BUILDERS: dict[str, Callable[[Any], Any]] = {

@@ -31,6 +31,10 @@ class Board:
         self.answers: dict[Job, Call] = {}
         self.generations: dict[int, Call] = {}
         """The successful ones, by index."""
+        self.failures_in_a_row: dict[int, int] = {}
+        """Of generation, up to and including each index."""
+        self.gave_up_at: int | None = None
+        """The index at which they reached `fail_count`."""
         self.first_with_id: dict[str, int] = {}
         self.original_of: dict[int, int] = {}
         """For each exact duplicate, the candidate that it was merged into."""

@@ -1,10 +1,10 @@
 """Generate: ask for candidates, stop at a run of failures, and merge exact duplicates."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from hone_select.decide.ranking import Entrant, rank
 from hone_select.decide.spend import spend_order
-from hone_select.model.evidence import Call, Job
+from hone_select.model.evidence import Job
 from hone_select.model.settings import GIVEN
 from hone_select.model.wording import clipped, counted
 from hone_select.stages.board import Board
@@ -41,17 +41,17 @@ def has_ended(board: Board, next_index: int) -> bool:
     """Whether the budget or `fail_count` rules out making any more."""
     last = board.answers.get(_job(board, next_index - 1))
     out_of_budget = last is not None and last.stopped is not None
-    return out_of_budget or _gave_up_at(board, next_index) is not None
+    return out_of_budget or board.gave_up_at is not None
 
 
 def warn_of_generation(board: Board) -> None:
-    asked = [call for call in _answers(board, all_indexes(board)) if call is not None]
+    asked = [board.answers[_job(board, index)] for index in board.failures_in_a_row]
     if errors := [call.error for call in asked if call.error]:
         board.warn(
             f"{len(errors)} of {counted(len(asked), 'generation')} failed: "
             + clipped(errors[-1], 300)
         )
-    if _gave_up_at(board, len(all_indexes(board))) is not None:
+    if board.gave_up_at is not None:
         failures = counted(board.settings.fail_count or 0, "failure")
         board.warn(f"generation stopped after {failures} in a row")
     if len(board.generations) > 1 and len(set(map(board.id_of, board.generations))) == 1:
@@ -64,41 +64,26 @@ def _job(board: Board, index: int) -> Job:
     return Job(GIVEN if given else board.settings.generator_of(index).name, (index,))
 
 
-def _answers(board: Board, indexes: Iterable[int]) -> Iterable[Call | None]:
-    return (board.answers.get(_job(board, index)) for index in indexes)
-
-
-def _gave_up_at(board: Board, end: int) -> int | None:
-    """The index that completed `fail_count` failures in a row, if one before `end` did."""
-    if board.settings.fail_count is None:
-        return None
-    streak = 0
-    for index, call in enumerate(_answers(board, range(end))):
-        streak = streak + 1 if call is not None and call.error else 0
-        if streak == board.settings.fail_count:
-            return index
-    return None
-
-
 def _make(board: Board, indexes: range) -> list[int]:
-    fail_count = board.settings.fail_count
+    fail_count, streaks = board.settings.fail_count, board.failures_in_a_row
     start = indexes.start
-    gave_up_at = None
-    while start < indexes.stop and gave_up_at is None:
+    while start < indexes.stop and board.gave_up_at is None:
         size = len(indexes)
         if fail_count is not None:
             # No larger than could all fail before giving up, unless they run at once anyway.
-            successes = (index for index in reversed(range(start)) if index in board.generations)
-            size = max(fail_count - (start - 1 - next(successes, -1)), wave_size(board))
-        wave = range(start, min(start + size, indexes.stop))
-        board.ask([_job(board, index)] for index in wave)
-        for index, call in zip(wave, _answers(board, wave), strict=True):
-            if call is not None and call.ok:
+            size = max(fail_count - streaks.get(start - 1, 0), wave_size(board))
+        jobs = [_job(board, index) for index in range(start, min(start + size, indexes.stop))]
+        board.ask([job] for job in jobs)
+        for index, job in enumerate(jobs, start):
+            call = board.answers[job]
+            if call.ok:
                 board.generations[index] = call
-        start = wave.stop
-        gave_up_at = _gave_up_at(board, start)
+            streaks[index] = streaks.get(index - 1, 0) + 1 if call.error else 0
+            if streaks[index] == fail_count and board.gave_up_at is None:
+                board.gave_up_at = index
+        start += size
     made = [index for index in indexes if index in board.generations]
-    if gave_up_at is None:
+    if (gave_up_at := board.gave_up_at) is None:
         return made
     # A run without concurrency would never have made these, and must decide the same.
     for index in made:

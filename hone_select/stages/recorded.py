@@ -1,6 +1,7 @@
 """The stages run over a stored record, calling nothing."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 from hone_select.errors import HoneSelectError
 from hone_select.model.decision import Decision
@@ -52,9 +53,8 @@ def decision_of(run: Run) -> Decision:
     so_far = decide(
         run.setup.model_copy(update={"settings": settings}), _PartialEvidence(run.answers)
     )
-    waiting = {"fate": "unreached", "why": "still in the running when the record ends"}
     ranking = [
-        standing.model_copy(update=waiting)
+        replace(standing, fate="unreached", why="still in the running when the record ends")
         if standing.fate in ("won", "finalist", "cut") or f"the {_GAP} budget" in standing.why
         else standing
         for standing in so_far.ranking

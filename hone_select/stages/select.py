@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import get_args
 
 from hone_select.decide.cautions import shared_families
@@ -57,14 +58,17 @@ def _ranking(board: Board, pick: Pick | None, winner_failed: tuple[str, ...]) ->
     if pick is not None:
         winner, *others = pick.order
         ranking.append(standing_of(winner, "won", pick.why, winner_failed))
-        ranking += [standing_of(e, "finalist", pick.lost.get(e.number, "")) for e in others]
+        for entrant in others:
+            why = pick.lost.get(entrant.number, "")
+            is_unscorable = entrant.total is None and entrant.level is not None and not why
+            ranking.append(standing_of(entrant, "unscorable" if is_unscorable else "finalist", why))
     placed = {standing.index for standing in ranking}
     left = [pair for index, pair in board.left.items() if index not in placed]
     left.sort(key=lambda pair: (_exit_order(pair[1]), -pair[0].observed, pair[0].lot))
     ranking += [standing for _, standing in left]
     copies = board.copies()
     return [
-        standing.model_copy(update={"copies": 1 + copies[standing.index]})
+        replace(standing, copies=1 + copies[standing.index])
         if standing.index in copies
         else standing
         for standing in ranking

@@ -17,7 +17,7 @@ from hone_select.model.evidence import Call, spend_of
 from hone_select.model.run import PrefectLink, Run, Setup, Span
 from hone_select.store import tables
 from hone_select.store.database import Database
-from hone_select.store.rows import span_row, upsert
+from hone_select.store.rows import cache_row, call_from, span_row, upsert
 
 DURABLE_AFTER_SECONDS = 0.05
 _FLUSH_EVERY_SECONDS = 0.05
@@ -44,6 +44,7 @@ class Recorder:
         """An `eager` recorder also writes after every step."""
         self._database, self._run_id, self._setup, self._link = database, run_id, setup, link
         self._eager = eager
+        self._steps_written: set[str] = set()
         now_ns = time.time_ns()
         self._started_ns = earlier.started_ns if earlier else now_ns
         self.clock_zero = time.monotonic() - (earlier.seconds if earlier else 0)
@@ -83,7 +84,9 @@ class Recorder:
             raise
         finally:
             self._close(span)
-        if self._eager and span.events:
+        # Steps that come round again, as under first_above, are left to the timer.
+        if self._eager and span.events and name not in self._steps_written:
+            self._steps_written.add(name)
             self.flush()
 
     def add(self, span: Span, call: Call, cache_key: str | None = None) -> None:
@@ -102,8 +105,7 @@ class Recorder:
             else:
                 span.events.append(call)
             if cache_key is not None and call.ok:
-                row = {"key": cache_key, "run_id": self._run_id, "call": call.compact_json()}
-                self._cache_rows[cache_key] = row
+                self._cache_rows[cache_key] = cache_row(cache_key, self._run_id, call)
             if type(draft := call.value) is dict and draft["files"]:
                 self._file_rows += [
                     {"run_id": self._run_id, "name": name, "candidate_id": draft["id"]}
@@ -118,7 +120,7 @@ class Recorder:
                     rows = connection.execute(
                         _CACHED, {"keys": keys[start : start + _KEYS_PER_QUERY]}
                     )
-                    found |= {key: Call.model_validate_json(call) for key, call in rows}
+                    found |= {key: call_from(call) for key, call in rows}
         except StoreError:
             if not self._has_begun:
                 raise

@@ -20,6 +20,20 @@ def _calls() -> TypeAdapter[list[Call]]:
 
 
 @functools.cache
+def _call() -> TypeAdapter[Call]:
+    return TypeAdapter(Call)
+
+
+def cache_row(key: str, run_id: str, call: Call) -> dict[str, str]:
+    text = _call().dump_json(call, exclude_defaults=True).decode()
+    return {"key": key, "run_id": run_id, "call": text}
+
+
+def call_from(text: str) -> Call:
+    return _call().validate_json(text)
+
+
+@functools.cache
 def upsert(table: Table, is_sqlite: bool) -> Insert:
     """Inserts rows, replacing those with the same primary key."""
     statement: Any

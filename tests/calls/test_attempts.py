@@ -28,8 +28,8 @@ def http_error(status, **headers):
 
 @pytest.mark.parametrize(
     ("fault", "attempts"),
-    [(TimeoutError(), 3), (ConnectionResetError(), 3), (httpx.ReadError("x"), 3), (http_error(429), 3),
-     (http_error(503), 3), (http_error(400), 1), (KeyError("bug"), 1),
+    [(TimeoutError(), 3), (ConnectionResetError(), 3), (httpx.ReadError("x"), 3),
+     (http_error(429), 3), (http_error(503), 3), (http_error(400), 1), (KeyError("bug"), 1),
      (http_error(429, **{"Retry-After": "3600"}), 1)],
 )  # fmt: skip
 def test_passing_faults_are_retried_twice_with_backoff_and_bugs_are_not(fault, attempts, waits):

@@ -1,11 +1,13 @@
 """Rule 11: budgets are hard."""
 
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from hone_select import Budget, Selector, Stage, generator, report_usage, scorer
+from hone_select.calls import account
 from tests.scripted import fates, select, table
 
 CHEAP = {"a": 0.9, "b": 0.8, "c": 0.7, "d": 0.6}
@@ -86,3 +88,13 @@ def test_a_hanging_generator_leaves_time_to_score_what_was_made(never):
 
     result = select(None, table("cheap", CHEAP), generate=write, budget=Budget(seconds=2))
     assert result.winner.total == 0.9
+
+
+def test_a_first_candidate_is_waited_for_until_the_whole_deadline(monkeypatch):
+    monkeypatch.setattr(account, "_STOP_GENERATING_BY", 0.001)
+
+    def slow(task, variation):
+        time.sleep(0.2)
+        return "a"
+
+    assert select(None, table("cheap", CHEAP), generate=slow, n=1, budget=Budget(seconds=60)).winner

@@ -96,6 +96,15 @@ class Keyword:
         return self.word in candidate
 
 
+class Decorated:
+    def __init__(self, word):
+        self.word = word
+
+    @scorer(version="1")
+    def holds(self, candidate):
+        return self.word in candidate
+
+
 def closure(value):
     return lambda candidate: value
 
@@ -110,6 +119,7 @@ def closure(value):
         lambda word: closure(Rules([word])),
         lambda word: closure(closure(word)),
         lambda word: Keyword(word).holds,
+        lambda word: Decorated(word).holds,
         lambda word: functools.partial(max, key=word),
         lambda word: lambda candidate, word=word: word,
         lambda word: eval(f"lambda candidate: {word!r}"),
@@ -131,7 +141,8 @@ def test_the_cache_holds_across_processes():
         "WORDS = {'a', 'b', 'c'}\n"
         "@scorer(version='1', cost=1)\n"
         "def known(c): return c.data in WORDS and c.data in {'a', 'x', 'y'}\n"
-        "print(Selector('s', stages=[Stage([known])]).run(0, candidates=['a'], orchestrate=False).spent.cost)\n"
+        "selector = Selector('s', stages=[Stage([known])])\n"
+        "print(selector.run(0, candidates=['a'], orchestrate=False).spent.cost)\n"
         "import sys; assert 'prefect' not in sys.modules"
     )
     costs = [subprocess.check_output([sys.executable, "main.py"], text=True) for _ in range(2)]

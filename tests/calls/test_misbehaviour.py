@@ -110,7 +110,11 @@ def test_no_key_or_password_reaches_the_store_or_the_explanation(monkeypatch):
             raise ValueError(text)
         return Score(1, reason=text)
 
-    result = select("ab", judge, task={"auth": {"api_key": secrets[1]}})
+    result = select(
+        "ab",
+        judge,
+        task={"auth": {"api_key": secrets[1]}, "db": f"postgresql://me:{secrets[3]}@db/x"},
+    )
     with sqlite3.connect(".hone/select/spans.db") as connection:
         shown = "\n".join([*connection.iterdump(), result.explain(), result.explain("2")])
     assert "[hidden]" in shown and not [secret for secret in secrets if secret in shown]

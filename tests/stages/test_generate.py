@@ -126,3 +126,13 @@ def test_no_candidates_is_a_result_with_the_cause():
     assert result.status == "no_winner"
     assert "every generation failed: ZeroDivisionError" in result.reason
     assert select([]).reason == "no winner: there were no candidates"
+
+
+def test_a_workdir_that_the_data_names_as_text_is_not_removed(monkeypatch, tmp_path):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+
+    def render(task, variation):
+        (path := variation.workdir / "a.txt").write_text("paid for")
+        return str(path)
+
+    assert Path(select(generate=render, n=1).winner.data).read_text() == "paid for"
