@@ -16,6 +16,8 @@ from hone_select.model.wording import clipped, counted
 
 Row = tuple[int, Json]
 _DELIMITERS = ",;\t|"
+_NO_DELIMITER = "\x1f"
+_FIRST_ROWS = 20
 _QUOTED = re.compile(r'"[^"]*"')
 # Files joined with `cat` have a byte-order mark in the middle.
 _GAP = re.compile(r"[\s\ufeff]*")
@@ -34,13 +36,17 @@ def read_rows(path: str | os.PathLike[str]) -> Iterator[Row]:
     """
     path = Path(path)
     readers = {".jsonl": _json_lines, ".ndjson": _json_lines, ".json": _json_list}
-    reader = (readers | {".csv": _csv_rows, ".tsv": _csv_rows}).get(path.suffix.lower())
+    reader = _csv_rows if is_table(path) else readers.get(path.suffix.lower())
     if reader is None:
         raise InputError(f"{path}: its format is unknown: save it as .jsonl, .json or .csv")
     try:
         yield from reader(_text_of(path))
     except _LineError as error:
         raise InputError(f"{path}, {error}") from None
+
+
+def is_table(path: Path) -> bool:
+    return path.suffix.lower() in (".csv", ".tsv")
 
 
 def _text_of(path: Path) -> str:
@@ -159,6 +165,9 @@ def _csv_rows(text: str) -> Iterator[Row]:
     for line, cells in records:
         if [cell.strip().lstrip("\ufeff") for cell in cells] == names:
             raise _LineError(line, "the header appears again: delete this line")
+        is_early = line < header_line + _FIRST_ROWS
+        if is_early and width == 1 and cells[0].lower() == "task" != names[0].lower():
+            raise _LineError(line, "this looks like the header: delete the title above it")
         if len(cells) < width or any(cell.strip() for cell in cells[len(names) :]):
             raise _LineError(
                 line,
@@ -194,7 +203,7 @@ def _records(text: str) -> Iterator[tuple[int, list[str]]]:
     if not (start := re.search(rf'^.*[^\s"{_DELIMITERS}]', text, re.MULTILINE)):
         return
     header_line = _line_at(text, start.start())
-    header, *below = _QUOTED.sub('""', text[start.start() :]).split("\n", 20)[:20]
+    header, *below = _QUOTED.sub('""', text[start.start() :]).split("\n")[:_FIRST_ROWS]
     delimiter = declared[1] if declared else _delimiter(header_line, header, below)
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     reader = csv.reader(
@@ -221,12 +230,11 @@ def _delimiter(line: int, header: str, below: list[str]) -> str:
     def is_regular(mark: str, count: int) -> bool:
         return all(row.count(mark) == count for row in below)
 
+    if header.strip().lower() == "task":
+        return _NO_DELIMITER  # Where semicolons separate, a spreadsheet does not quote commas.
     if not (marks := [mark for mark in _DELIMITERS if mark in header]):
         for mark in _DELIMITERS[1:]:
-            is_table = (
-                len(below) > 1 and mark in below[0] and is_regular(mark, below[0].count(mark))
-            )
-            if is_table and header.strip().lower() != "task":
+            if len(below) > 1 and mark in below[0] and is_regular(mark, below[0].count(mark)):
                 raise _LineError(
                     line,
                     f"this may be a title above columns that {mark!r} separates: delete it or, "

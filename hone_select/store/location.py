@@ -1,5 +1,6 @@
 """Where a store and its files are."""
 
+import operator
 import os
 from dataclasses import dataclass
 from functools import lru_cache
@@ -30,6 +31,12 @@ class Location:
         return str(self.path or self.url.set(query={}).render_as_string(hide_password=True))
 
     @property
+    def without_password(self) -> str:
+        """Its URL, fit to hand to another process by way of a Prefect server."""
+        url = self.url.difference_update_query(["password", "sslpassword"])
+        return url._replace(password=None).render_as_string()
+
+    @property
     def is_local(self) -> bool:
         if self.path is not None:
             return True
@@ -49,9 +56,21 @@ def in_deployment() -> bool:
     return "PREFECT__FLOW_RUN_ID" in os.environ
 
 
+def deployment_store(store: StoreName) -> str | os.PathLike[str]:
+    """Where a deployment's runs record."""
+    return store or os.environ.get("HONE_SELECT_STORE") or lasting_folder() / DEFAULT_PATH.name
+
+
+def with_own_password(store: str) -> str:
+    """HONE_SELECT_STORE if that names the same database, since it may hold the password."""
+    own = os.environ.get("HONE_SELECT_STORE")
+    address = operator.attrgetter("url.host", "url.port", "url.database")
+    return own if own and address(locate(own)) == address(locate(store)) else store
+
+
 def locate(store: StoreName) -> Location:
     """Where a run records: `store`, else HONE_SELECT_STORE, else the default."""
-    default = lasting_folder() / DEFAULT_PATH.name if in_deployment() else DEFAULT_PATH
+    default = deployment_store(None) if in_deployment() else DEFAULT_PATH
     if not isinstance(store, str | os.PathLike | None):
         raise ConfigError(f"store={store!r}: make it a path or a SQLAlchemy URL")
     name = os.fspath(store or os.environ.get("HONE_SELECT_STORE") or default)
