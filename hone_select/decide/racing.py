@@ -6,34 +6,21 @@ from collections.abc import Mapping, Sequence
 from hone_select.decide.ranking import Entrant, within
 
 RACING_MARGIN = 0.12
-"""As a share of the scale, after one draw. It narrows as the error of a mean does."""
+"""As a share of the scale, after one draw."""
+
+
+def margin_after(draws: int) -> float:
+    """How far a mean of this many draws may be off. It narrows as the error of a mean does."""
+    return RACING_MARGIN / math.sqrt(draws)
 
 
 def in_contention(
-    ranked: Sequence[Entrant],
-    draws: Mapping[int, int],
-    *,
-    places: int,
-    noisy_share: float,
-    tie_margin: float,
+    ranked: Sequence[Entrant], margins: Mapping[int, float], places: int
 ) -> list[Entrant]:
-    """Those who might still cross the line under the top `places`; nobody once it is clear.
-
-    `noisy_share` is the part of the total that further draws can move.
-    """
-    scored = [entrant for entrant in ranked if entrant.total is not None]
-    if not scored or len(ranked) <= places:
-        return []
-    last_in = scored[:places][-1]
-
-    def margin(entrant: Entrant) -> float:
-        return tie_margin + noisy_share * RACING_MARGIN / math.sqrt(draws[entrant.number])
-
-    chasers = [e for e in ranked[places:] if e.total is None or within(e, last_in, margin(e))]
+    """Those within their margin of the line under the top `places`; nobody once it is clear."""
+    inside, outside = ranked[:places], ranked[places:]
+    chasers = [e for e in outside if within(e, inside[-1], margins[e.number])]
     if not chasers:
         return []
-    first_out = chasers[0]
-    chased = [
-        e for e in ranked[:places] if first_out.total is None or within(first_out, e, margin(e))
-    ]
-    return (chased or [last_in]) + chasers
+    chased = [e for e in inside[:-1] if within(chasers[0], e, margins[e.number])]
+    return [*chased, inside[-1], *chasers]

@@ -82,8 +82,6 @@ def serve_batches(
             deployment_id = runner.add_deployment(deployment)
         except Exception as error:
             raise server.unreachable(error) or error from None
-        settings = get_current_settings()
-        ui = scrub(str(settings.ui_url)) if server.has_ui() else None
         on_ready(
             Served(
                 f"{scheduled_batch.name}/{name}",
@@ -91,8 +89,8 @@ def serve_batches(
                 timezone,
                 str(pattern),
                 str(plan.location),
-                scrub(str(settings.api.url)),
-                ui and f"{ui}/deployments/deployment/{deployment_id}",
+                scrub(str(get_current_settings().api.url)),
+                server.ui_page(f"deployments/deployment/{deployment_id}"),
             )
         )
         asyncio.run(runner.start())

@@ -2,23 +2,25 @@
 
 import functools
 import re
+import signal
 from contextvars import ContextVar
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
 
 import httpx
-from prefect import Flow
+from prefect import Flow, get_client
 from prefect.client.schemas import State
-from prefect.context import FlowRunContext
-from prefect.settings import get_current_settings
+from prefect.exceptions import Abort, TerminationSignal
 from prefect.states import Completed, Failed
 
+from hone_select import tracing
+from hone_select.assembly import Assembly
 from hone_select.calls.retry import describe
 from hone_select.errors import ConfigError, HoneSelectError, ServiceError
-from hone_select.model.run import PrefectLink, Run
+from hone_select.model.run import Run
 from hone_select.model.secrets import scrub
-from hone_select.orchestration import server
-from hone_select.orchestration.publish import publish
+from hone_select.orchestration import outage, server
+from hone_select.orchestration.publish import outcome_line, publish
 from hone_select.orchestration.retries import run_id_across_retries
 from hone_select.orchestration.tasks import TaskRunner
 from hone_select.result import Result
@@ -32,7 +34,9 @@ class _Selection:
     shares_content: bool
     has_started: bool = False
     run: Run | None = None
-    error: HoneSelectError | None = None
+    error: BaseException | None = None
+    warnings: list[str] = field(default_factory=list)
+    server_is_gone: bool = False
 
 
 # Flow parameters are sent to the server, so the task and the user's code go around them.
@@ -44,16 +48,50 @@ def _select(run_id: str, seed: int) -> State[Any]:
     selection = _CURRENT.get()
     selection.has_started = True
     session = selection.session
-    versions = {name: spec.version for name, spec in session.settings.scorers.items()}
-    runner = TaskRunner(_link(selection), versions, session.location.results_folder)
+    runner = TaskRunner(
+        server.current_link(selection.parent_flow_run_id),
+        session,
+        shares_content=selection.shares_content,
+    )
     try:
         selection.run = session.execute(runner)
-    except HoneSelectError as error:
+    except BaseException as error:
+        if not outage.server_answers():
+            selection.error = error
+            _leave_untold(selection)
+        if not isinstance(error, Exception):
+            raise
         selection.error = error
-        return Failed(message=str(error) if selection.shares_content else type(error).__name__)
-    result = Result(selection.run)
-    publish(result, shares_content=selection.shares_content)
-    return Completed(message=f"{result.status}: `hone-select explain {run_id[:12]}` says why")
+        message = scrub(str(error)) if isinstance(error, HoneSelectError) else describe(error)
+        return Failed(message=message if selection.shares_content else type(error).__name__)
+    tracing.export(selection.run, runner.trace_spans)
+    return _announce(selection, Result(selection.run))
+
+
+def _announce(selection: _Selection, result: Result) -> State[Any]:
+    completed = Completed(message=outcome_line(result))
+    try:
+        outage.patiently(lambda: publish(result, shares_content=selection.shares_content))
+    except outage.ServerGoneError as error:
+        selection.warnings.append(f"Prefect was not told how the run ended: {error}")
+        flow_run_id = str(result.run.link.flow_run_id)
+        outage.when_back(lambda: _tell_late(flow_run_id, completed))
+        _leave_untold(selection)
+    except httpx.HTTPStatusError as error:
+        selection.warnings.append(f"Prefect refused the artifact: {error.response.status_code}")
+    return completed
+
+
+def _leave_untold(selection: _Selection) -> NoReturn:
+    """Abort is the one way out of a flow on which Prefect makes no request."""
+    selection.server_is_gone = True
+    raise Abort
+
+
+def _tell_late(flow_run_id: str, state: State[Any]) -> None:
+    # Settings of its own get it a new client: the flow's has been closed.
+    with get_client(httpx_settings={}, sync_client=True) as client:
+        client.set_flow_run_state(flow_run_id, state)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -69,55 +107,56 @@ def _flow(selector: str) -> Flow[..., Any]:
     )
 
 
-def _link(selection: _Selection) -> PrefectLink:
-    flow_run_id, ui = _flow_run_id(), get_current_settings().ui_url
-    url = scrub(f"{ui}/runs/flow-run/{flow_run_id}") if ui and server.has_ui() else None
-    return PrefectLink(flow_run_id, selection.parent_flow_run_id, url)
-
-
-def _flow_run_id() -> str | None:
-    context = FlowRunContext.get()
-    return str(context.flow_run.id) if context and context.flow_run else None
-
-
 def run_as_subflow(session: Session) -> Result:
-    shares_content = server.is_local() or not session.settings.local_only
-    if not shares_content:
-        _refuse_prefect_components(session)
+    shares_content = may_share_content(session.parts)
     session.open(session.request.run_id or run_id_across_retries(session))
-    selection = _Selection(session, _flow_run_id(), shares_content)
-    warnings = []
+    selection = _Selection(session, server.current_flow_run_id(), shares_content)
     token = _CURRENT.set(selection)
     try:
         with server.prefect_server():
-            state = _flow(session.settings.name)(session.run_id, session.seed, return_state=True)
-        if selection.run is None and selection.error is None:
-            state.result()
+            _run_flow(selection)
     except Exception as error:
         if selection.run is not None:
-            warnings.append(f"Prefect was not told how the run ended: {describe(error)}")
-        elif not selection.has_started and _is_unreachable(error):
-            raise ServiceError(
-                scrub(f"the Prefect server at {get_current_settings().api.url} does not answer: ")
-                + "start it, unset PREFECT_API_URL, or run without Prefect"
-            ) from None
+            selection.warnings.append(f"Prefect was not told how the run ended: {describe(error)}")
+        elif not selection.has_started and (gone := server.unreachable(error)):
+            raise gone from None
         else:
             raise
     finally:
         _CURRENT.reset(token)
     if selection.run is None:
-        raise selection.error or ServiceError(f"Prefect did not run the selection: {state.name}")
-    return session.conclude(selection.run, warnings)
+        assert selection.error is not None
+        raise selection.error
+    return session.conclude(selection.run, selection.warnings)
 
 
-def _is_unreachable(error: BaseException) -> bool:
-    return any(isinstance(cause, httpx.TransportError) for cause in (error, error.__cause__))
+def _run_flow(selection: _Selection) -> None:
+    session = selection.session
+    try:
+        state = _flow(session.settings.name)(session.run_id, session.seed, return_state=True)
+    except Abort as refusal:
+        if selection.server_is_gone:
+            outage.drop_unsent()
+            if isinstance(selection.error, TerminationSignal):
+                signal.raise_signal(selection.error.signal)  # As Prefect would have.
+        elif selection.run is not None:
+            selection.warnings.append(f"Prefect had already ended the flow run: {refusal}")
+        else:
+            raise
+        return
+    if selection.run is None and selection.error is None:
+        state.result()
+        raise ServiceError(f"Prefect did not run the selection: {state.name}")
 
 
-def _refuse_prefect_components(session: Session) -> None:
-    for name, component in session.parts.components.items():
+def may_share_content(parts: Assembly) -> bool:
+    """Whether tasks and candidates may reach the server. Raises if they must not, but would."""
+    if server.is_local() or not parts.settings.local_only:
+        return True
+    for name, component in parts.components.items():
         if component.is_prefect:
             raise ConfigError(
                 f"local_only=True, but {name!r} is a Prefect task or flow, whose parameters, "
                 "errors or results would reach a server on another machine: pass its .fn instead"
             )
+    return False

@@ -2,10 +2,11 @@
 
 import contextvars
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
+from opentelemetry import trace
 from prefect import Task, get_run_logger
 from prefect.cache_policies import NO_CACHE, CacheKeyFnPolicy
 from prefect.client.schemas import State
@@ -13,9 +14,14 @@ from prefect.context import TaskRunContext
 from prefect.states import Failed
 from prefect.transactions import get_transaction
 
+from hone_select.calls.runner import NoAnswerError
 from hone_select.errors import HoneSelectError
+from hone_select.model.candidate import Candidate
 from hone_select.model.run import PrefectLink
+from hone_select.model.values import readable
+from hone_select.orchestration import person
 from hone_select.orchestration.runner import PrefectRunner
+from hone_select.session import Session
 
 T = TypeVar("T")
 STAGE_RETRIES = 2
@@ -25,20 +31,26 @@ _REFUSED = "Refused"
 class _Step:
     """A task's only argument. With slots and no dataclass, Prefect does not look inside."""
 
-    __slots__ = ("error", "key", "work")
+    __slots__ = ("error", "key", "trace_span", "work")
 
     def __init__(self, work: Callable[[], tuple[str | None, str]], key: str | None = None) -> None:
         self.work, self.key = work, key
-        self.error: HoneSelectError | None = None
+        self.error: Exception | None = None
+        self.trace_span: trace.Span | None = None
 
 
 def _run_step(step: _Step) -> str | State[Any] | None:
+    step.error, step.trace_span = None, trace.get_current_span()
     try:
         to_cache, line = step.work()
-    except HoneSelectError as error:
-        # Its message says it all; raising it here would log a traceback and retry.
+    except Exception as error:  # noqa: BLE001 - raised again by whoever ran the task
+        # Prefect would send its text, which may quote a candidate, so only its type goes.
         step.error = error
-        return Failed(name=_REFUSED, message=f"{type(error).__name__}: see the selection's run")
+        message = f"{type(error).__name__}: see the selection's run"
+        if isinstance(error, HoneSelectError):
+            return Failed(name=_REFUSED, message=message)
+    if step.error is not None:
+        raise RuntimeError(message)
     get_run_logger().info("%s", line)
     if to_cache is None and (transaction := get_transaction()):
         transaction.write_on_commit = False
@@ -81,8 +93,10 @@ def _task(name: str, version: str | None = None, results: Path | None = None) ->
 class TaskRunner(PrefectRunner):
     """Made inside the selection's flow run."""
 
-    def __init__(self, link: PrefectLink, versions: dict[str, str | None], results: Path) -> None:
-        self.link, self._versions, self._results = link, versions, results
+    def __init__(self, link: PrefectLink, session: Session, *, shares_content: bool) -> None:
+        self.link, self._session, self._shares_content = link, session, shares_content
+        self.trace_spans: dict[str, trace.Span] = {}
+        """The OpenTelemetry span of each task run, by its id."""
         self._flow_context = contextvars.copy_context()
         self._last_stage: list[State[Any]] = []
         self._scorings: dict[str, State[Any]] = {}
@@ -108,7 +122,8 @@ class TaskRunner(PrefectRunner):
         span_attributes: dict[str, Any],
     ) -> str | None:
         step = _Step(work, key())
-        task = _task(name, self._versions[scorer], self._results if step.key else None)
+        results = self._session.location.results_folder if step.key else None
+        task = _task(name, self._session.settings.scorers[scorer].version, results)
         upstream = [self._scorings[scorer]] if scorer in self._scorings else self._last_stage
         state, answers = self._run(task, step, upstream)
         if state.name == "Cached":
@@ -123,7 +138,17 @@ class TaskRunner(PrefectRunner):
         state: State[Any] = task(step, wait_for=upstream, return_state=True)
         if step.error is not None:
             raise step.error
+        if step.trace_span is not None:
+            self.trace_spans[str(state.state_details.task_run_id)] = step.trace_span
         return state, state.result(_sync=True)  # type: ignore[call-overload]
+
+    def ask_person(self, candidates: Sequence[Candidate], timeout_seconds: float) -> int:
+        if self.link.url is None:
+            raise NoAnswerError("the temporary Prefect server has no UI to ask in")
+        if not self._shares_content:
+            raise NoAnswerError("local_only keeps candidates from a server on another machine")
+        task, sleep = readable(self._session.setup.task), self._session.request.halt.sleep
+        return person.ask(task, candidates, timeout_seconds, sleep)
 
     def span_attributes(self) -> dict[str, Any]:
         task = TaskRunContext.get()

@@ -4,15 +4,18 @@ So everything that a user or a model wrote goes inside code spans and fences, wh
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
-from hone_select.model.wording import clipped, printable
+from hone_select.model.candidate import Candidate
+from hone_select.model.values import Json, as_json
+from hone_select.model.wording import clipped, listed, printable
 from hone_select.report import phrases
 from hone_select.report.explanation import Explanation, explanation_of
 from hone_select.result import Result
 
 _MOST_ROWS = 20
 _MOST_WINNER_CHARACTERS = 2_000
+_MOST_QUESTION_CHARACTERS = 10_000
 
 
 def code(text: str, width: int = 120) -> str:
@@ -43,13 +46,31 @@ def as_markdown(result: Result, *, with_content: bool) -> tuple[str, str]:
     return f"{verdict}\n\n`{command}`", "\n\n".join(body)
 
 
+def question(task: Json, by_label: Mapping[str, Candidate]) -> str:
+    """A tie, for a person to settle."""
+    parts = ["These candidates are tied. Which should win?", "**Task**"]
+    parts += _content(task, {}, _MOST_WINNER_CHARACTERS)
+    for label, candidate in by_label.items():
+        files = {key: str(path) for key, path in candidate.files.items()}
+        parts += [f"**{label}**"]
+        parts += _content(as_json(candidate.data), files, _MOST_QUESTION_CHARACTERS)
+    return "\n\n".join(parts)
+
+
+def _content(data: Json, files: Mapping[str, str], most_characters: int) -> Iterator[str]:
+    if data is not None and data not in files.values():
+        text = phrases.as_text(data)
+        yield fenced(text[:most_characters] + "…" * (len(text) > most_characters))
+    if files:
+        yield fenced("\n".join([f"{key}: {path}" for key, path in files.items()][:_MOST_ROWS]))
+
+
 def _sections(explanation: Explanation, with_content: bool) -> Iterator[str]:
     yield " → ".join(f"{step.count} {code(step.step)}" for step in explanation.funnel)
     if with_content and explanation.winner:
-        text = phrases.as_text(explanation.candidates[0].data)
-        more = "…" if len(text) > _MOST_WINNER_CHARACTERS else ""
+        winner = explanation.candidates[0]
         yield "### Winner"
-        yield fenced(text[:_MOST_WINNER_CHARACTERS] + more)
+        yield from _content(winner.data, winner.files, _MOST_WINNER_CHARACTERS)
     if explanation.candidates:
         yield "### Ranking"
         yield _ranking(explanation, with_content)
@@ -59,6 +80,9 @@ def _sections(explanation: Explanation, with_content: bool) -> Iterator[str]:
         yield f"### Matches before {code(explanation.judge or '')}"
         matches = explanation.matches[-_MOST_ROWS:]
         yield "\n".join(f"- \\#{m.a} against #{m.b}: {phrases.outcome_of(m)}" for m in matches)
+    if explanation.unsettled:
+        others = listed(f"#{number}" for number in explanation.unsettled[:_MOST_ROWS])
+        yield f"Unsettled: nothing showed #{explanation.winner} to be better than {others}."
     if with_content and explanation.warnings:
         yield "### Warnings"
         yield "\n".join(f"- {code(warning, 400)}" for warning in explanation.warnings)

@@ -1,12 +1,12 @@
 """Cascade: score from cheap to expensive, cutting between the stages."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from hone_select.decide.racing import in_contention
-from hone_select.decide.ranking import Entrant, cut
+from hone_select.decide.racing import in_contention, margin_after
+from hone_select.decide.ranking import Entrant, cut, within
 from hone_select.model.evidence import Job
-from hone_select.model.settings import Spec
-from hone_select.stages.aggregate import aggregate, draws_of, shortfalls, totalled
+from hone_select.model.settings import Settings, Spec
+from hone_select.stages.aggregate import aggregate, shortfalls, totalled
 from hone_select.stages.board import Board
 
 
@@ -53,19 +53,12 @@ def _score(
 
 
 def _race(board: Board, level: int, entrants: Sequence[Entrant], noisy: Sequence[Spec]) -> None:
-    """Draw again and again, each time for those whose place is still in doubt."""
-    most = max(spec.samples for spec in noisy)
+    """Draw again and again, each time for those whose fate is still in doubt."""
     draws = {entrant.number: 1 for entrant in entrants}
-    while due := [e.number for e in _in_doubt(board, level, entrants, noisy, draws)]:
-        groups = [
-            [
-                Job(spec.name, (index,), draws[index])
-                for spec in noisy
-                if draws[index] < spec.samples
-            ]
-            for index in due
-            if draws[index] < most
-        ]
+    while True:
+        due = dict.fromkeys(e.number for e in _in_doubt(board, level, entrants, noisy, draws))
+        wanted = ([Job(s.name, (i,), draws[i]) for s in noisy if draws[i] < s.samples] for i in due)
+        groups = [group for group in wanted if group]
         board.ask(groups)
         if not groups or any(board.answers[job].stopped for group in groups for job in group):
             return
@@ -78,31 +71,38 @@ def _in_doubt(
     level: int,
     entrants: Sequence[Entrant],
     noisy: Sequence[Spec],
-    draws: dict[int, int],
-) -> Sequence[Entrant]:
+    draws: Mapping[int, int],
+) -> Iterator[Entrant]:
     settings = board.settings
     # A threshold is no race, and relative scores have no scale to take a margin of.
     if settings.policy == "first_above" or any(isinstance(spec.scale, str) for spec in noisy):
-        return entrants
-    ranked = [e for e in totalled(board, level, entrants) if not shortfalls(board, level, e)]
+        yield from entrants
+        return
+    everyone = totalled(board, level, entrants)
+    ranked = [e for e in everyone if e.total is not None and not shortfalls(board, level, e)]
     weights = board.weights(level)
-    if not weights:
-        return []
+    noisy_share = sum(weights.get(s.name, 0) for s in noisy) / (sum(weights.values()) or 1)
+    places, slack = _finish_line(settings, level, len(everyone))
+    margins = {index: slack + noisy_share * margin_after(count) for index, count in draws.items()}
+    yield from in_contention(ranked, margins, places)
+    for entrant in everyone:
+        index = entrant.number
+        matters = len(ranked) < places or within(entrant, ranked[places - 1], margins[index])
+        for spec in noisy:
+            unit, floor = entrant.units[spec.name], settings.floor_of(spec.name)
+            if unit is None:
+                if draws[index] == 1:  # One failure may be bad luck.
+                    yield entrant
+            elif matters and floor is not None and abs(unit - floor) <= margin_after(draws[index]):
+                yield entrant
+
+
+def _finish_line(settings: Settings, level: int, entrants: int) -> tuple[int, float]:
+    """How many places a stage's race is for, and how far behind them still counts as level."""
+    stage = settings.stages[level]
     is_last = level == len(settings.stages) - 1
-    keep_top = settings.stages[level].keep_top
-    contenders = in_contention(
-        ranked,
-        draws,
-        places=1 if is_last and settings.policy == "argmax" else keep_top or 1,
-        noisy_share=sum(weights.get(spec.name, 0) for spec in noisy) / sum(weights.values()),
-        tie_margin=settings.tie_margin if is_last else 0,
-    )
-    # A score that is missing gets a second draw, in case the first was bad luck.
-    unlucky = [
-        entrant
-        for entrant in ranked
-        if draws[entrant.number] == 1
-        and entrant not in contenders
-        and any(not draws_of(board, spec, entrant.number)[0].ok for spec in noisy)
-    ]
-    return contenders + unlucky
+    if is_last and settings.policy == "argmax":
+        return 1, settings.tie_margin
+    if stage.keep_top is None and settings.policy == "cheapest_passing":
+        return entrants, 0
+    return stage.keep_top or 1, stage.keep_margin or 0

@@ -8,19 +8,25 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Engine, create_engine, event, inspect, text
+from sqlalchemy import Connection, Engine, NullPool, create_engine, event, inspect, text
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from hone_select.errors import StoreError, UnknownRunError
 from hone_select.model.secrets import scrub
 from hone_select.store.location import Location
-from hone_select.store.tables import SCHEMA_VERSION
+from hone_select.store.tables import SCHEMA_VERSION, metadata
 
 _BUSY_SECONDS = 60
 _MOST_OPEN = 16
 _MIGRATION_LOCK_ID = 0x686F6E65
 _REMEDIES = {
     "full": "free some space, or run `hone-select prune`",
+    "No space left": "free some space, or run `hone-select prune`",
+    "disk I/O error": "the disk is full or failing; free some space, or name another store",
+    "locked": "another process has held it for a minute; end that one",
+    "Read-only file system": "name a store in a writable place",
+    "Permission denied": "make its folder writable, or name another store",
+    "read-only transaction": "name a database that takes writes",
     "readonly": "make it and its folder writable, or name another store",
     "unable to open": "check that its folder can be written to",
     "not a database": "it is corrupt or another kind of file; move it aside or name another store",
@@ -29,7 +35,7 @@ _REMEDIES = {
 
 
 class Database:
-    def __init__(self, location: Location) -> None:
+    def __init__(self, location: Location, *, create: bool = True) -> None:
         self.location = location
         self.is_sqlite = location.path is not None
         # SQLite has one writer at a time, and waiting on a lock beats its own polling.
@@ -40,8 +46,17 @@ class Database:
             if location.path is not None:
                 location.path.parent.mkdir(parents=True, exist_ok=True)
             self._engine = _engine(location)
-            self._bring_up_to_date()
-        self.identity = _identity(location)
+            self.identity: tuple[int, int | None] | None = None
+            """None if it must be opened anew for each use."""
+            try:
+                self._bring_up_to_date(create)
+                self.identity = _identity(location)
+            except OperationalError:
+                if create or not _is_one_whole_file(location):
+                    raise
+                # A reader too must make side files, which a read-only or full disk refuses.
+                self._engine = _snapshot_engine(location)
+                self._bring_up_to_date(create)
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -53,6 +68,16 @@ class Database:
         """One transaction."""
         with self._explained("written"), self._writer, self._engine.begin() as connection:
             yield connection
+
+    def compact(self) -> None:
+        """Give the space of deleted rows back: to the disk, or in PostgreSQL to its tables."""
+        statements = [f"VACUUM {name}" for name in metadata.tables]
+        if self.is_sqlite:
+            statements = ["VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"]
+        with self._explained("compacted"), self._writer, self._engine.connect() as connection:
+            connection.execution_options(isolation_level="AUTOCOMMIT")
+            for statement in statements:
+                connection.exec_driver_sql(statement)
 
     def close(self) -> None:
         self._engine.dispose()
@@ -67,10 +92,12 @@ class Database:
             message = f"the store {self.location} cannot be {verb} ({cause}){remedy}"
             raise StoreError(scrub(message)) from None
 
-    def _bring_up_to_date(self) -> None:
+    def _bring_up_to_date(self, create: bool) -> None:
         with self._engine.connect() as connection:
-            if self._version(connection) == SCHEMA_VERSION:
+            if (version := self._version(connection)) == SCHEMA_VERSION:
                 return
+            if version is None and not create:
+                raise _no_store(self.location)
             # Importing Alembic takes longer than all of `explain`.
             from alembic import command
             from alembic.config import Config
@@ -89,7 +116,8 @@ class Database:
     def _version(self, connection: Connection) -> str | None:
         tables = inspect(connection).get_table_names()
         if "hone_select_version" not in tables:
-            if "runs" in tables or "spans" in tables:
+            # A PostgreSQL database may be shared, but a file is one program's own.
+            if any(self.is_sqlite or name in metadata.tables for name in tables):
                 raise StoreError(
                     f"{self.location} holds another program's tables: name another store"
                 )
@@ -128,6 +156,30 @@ def _engine(location: Location) -> Engine:
     return engine
 
 
+def _is_one_whole_file(location: Location) -> bool:
+    """With nothing waiting in a write-ahead log, the file alone is the store."""
+    log = Path(f"{location.path}-wal")
+    return location.path is not None and not (log.exists() and log.stat().st_size)
+
+
+def _snapshot_engine(location: Location) -> Engine:
+    assert location.path is not None
+    uri = f"{location.path.as_uri()}?immutable=1"
+    return create_engine(
+        "sqlite://",
+        creator=lambda: sqlite3.connect(uri, uri=True),
+        poolclass=NullPool,
+        hide_parameters=True,
+    )
+
+
+def _no_store(location: Location) -> UnknownRunError:
+    return UnknownRunError(
+        f"there is no store at {location}: run a selection first, or name the store "
+        "with --store or HONE_SELECT_STORE"
+    )
+
+
 def _use_write_ahead_log(connection: Connection) -> None:
     import tenacity
 
@@ -158,13 +210,10 @@ def open_database(location: Location, *, create: bool) -> Database:
     with _lock:
         identity = _identity(location)
         if not create and identity[1] is None:
-            raise UnknownRunError(
-                f"there is no store at {location}: run a selection first, or name the store "
-                "with --store or HONE_SELECT_STORE"
-            )
+            raise _no_store(location)
         database = _open.pop(location, None)
         if database is None or database.identity != identity:
-            database = Database(location)
+            database = Database(location, create=create)
         _open[location] = database
         if len(_open) > _MOST_OPEN:
             _open.pop(next(iter(_open))).close()

@@ -17,9 +17,15 @@ _IS = r"(?: ?[:=]\s?| (?:is|would be):?\s)(?!(?<=\n)\d(?:\.| -) )"  # Not a list
 _LINE = r"^(?:- )?(?:my |the )?"
 _DASH = r" ?[-\u2013\u2014] "
 _START = r"(?:^|(?<=[.!] ))"
+_DOUBT = (
+    r"(?:or|tie|maybe|perhaps|unless|if|actually|almost|just kidding"
+    r"|not(?: really| quite| sure| exactly| at all| yet|(?=[.!)]|$)))\b"
+)
+# An aside is no end if the phrase goes on after it: "2 (two) errors".
+_ASIDE = rf" ?\((?!{_DOUBT}|[^()\n]{{0,80}}\) (?!(?:because|since|as|due|overall)\b)(?-i:[a-z]))"
 # What may follow a verdict. Anything else makes it part of a phrase: "3 or 4", "A close call".
 _END = (
-    rf"(?= ?$|[.!;:](?![\d.])| ?\((?!or\b|tie\b)|{_DASH}(?!\d|\w{{1,2}}\b ?(?:$|[.,]))"
+    rf"(?= ?$|[.!;:](?![\d.]| not really)|{_ASIDE}|{_DASH}(?!\d|{_DOUBT}|\w{{1,2}}\b ?(?:$|[.,]))"
     r"|, (?:as|which|with|since|because)\b| (?:because|since|as(?! an? )|due|overall)\b)"
 )
 
@@ -49,7 +55,7 @@ _SCORE_PATTERNS = (
     (Weight.PROSE, rf"\b{_GIVE}{_SCORE}"),
     (Weight.PROSE, rf"\b(?:earn(?:s|ing)|deserves|merits|rates|gets|receives) an? {_SCORE}"),
     (Weight.PROSE, rf"{_START}(?={_NUMBER}{_OVER}){_POINTS}(?=\.?$|\. )"),
-    (Weight.PROSE, rf"\A{_POINTS}(?= ?$|\.\Z| \((?!or)|{_DASH}[^\W\d]| (?-i:[A-Z])\w{{2,20}}$)"),
+    (Weight.PROSE, rf"\A{_POINTS}(?= ?$|\.\Z|{_ASIDE}|{_DASH}[^\W\d]| (?-i:[A-Z])\w{{2,20}}$)"),
     (Weight.PROSE, rf"(?<!\d\n)^(?:\d\. )?{_QUALITY}: {_SCORE}(?!.{{0,80}}\n.{{1,40}}: \d)"),
     (Weight.HINT, rf"^(?!confid)[^\n:]{{1,40}}: {_POINTS}(?![\w%])"),
     (Weight.HINT, rf"^{_POINTS}(?= ?$|{_DASH})"),
@@ -71,12 +77,14 @@ _YES = r"(?:pass(?:ed|es)?|true|yes|correct)"
 _NO = r"(?:fail(?:ed|s)?|false|no|incorrect|does(?: not|n't) pass)"
 _IT = r"(?:it|this|(?:the|this) (?:draft|text|candidate|response|answer|output|submission))"
 _PASSED = rf"(?P<v>{_YES}|{_NO}){_END}"
+# After "Fail:" these make it the heading of a list, or a question that is answered.
+_TALLY = rf"(?:\d|{_YES}\b|{_NO}\b|(?:none|nothing|nil|zero|n/a|not applicable)\b|-? ?$)"
 _GATE = r"(?:verdict|result|decision|passed|pass)"
 _GATE_PATTERNS = (
     (Weight.FINAL, rf"\b{FINAL}(?: (?:{_GATE}|answer){_IS}|:\s){_PASSED}"),
     (Weight.STATED, rf"(?:{_LINE}|(?<=\. )){_GATE}{_IS}{_PASSED}"),
     (Weight.PROSE, rf"\A(?P<v>{_YES}|{_NO})[.!]? ?$"),
-    (Weight.PROSE, rf"\A(?P<v>pass|fail)(?:ed)?(?!: (?:\d|{_YES}|{_NO})){_END}"),
+    (Weight.PROSE, rf"\A(?P<v>pass|fail)(?:ed)?(?!(?:: |{_DASH}| ?\(){_TALLY}){_END}"),
     (Weight.HINT, rf"^(?P<v>{_YES}|{_NO})[.!]? ?$"),
     (Weight.PROSE, rf"(?:{_START}|\b(?:so|therefore),? ){_IT} (?P<v>passes|{_NO}){_END}"),
     (Weight.MENTION, rf"^(?:{FINAL} )?(?:verdict|passed): " + _anything_but(_PASSED)),

@@ -1,0 +1,1 @@
+"""Clients on the official SDKs, which are optional extras."""
