@@ -7,7 +7,9 @@ from flows.craft import prosody
 from flows.craft.briefs import Brief, with_topic
 from flows.craft.ideas import Idea, relevance, template_idea
 from flows.craft.pronounce import syllables
+from flows.model import named_model
 from hone_select import Candidate, Selector, Stage, Variation, Verdict
+from hone_select.judges import PromptGenerator, ScoreJudge
 
 
 def from_templates(task: Brief, variation: Variation) -> Idea:
@@ -43,3 +45,12 @@ ideas = Selector(
     # A long-winded topic can make every hook too long, and a long hook beats no song.
     fallback="best_rejected",
 )
+
+if client := named_model():
+    prompt = "Invent a title, a one-line hook and a mood for a song about {{ topic }}."
+    rubric = "A hook that people would sing along to, and a title that makes them curious."
+    appeal = ScoreJudge("appeal", client=client, rubric=rubric, scale=(1, 5))
+    ideas = ideas.replace(
+        generate=PromptGenerator("writer", client=client, prompt=prompt, schema=Idea),
+        stages=[Stage(ideas.stages[0].scorers, keep_top=3), Stage([appeal])],
+    )

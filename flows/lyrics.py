@@ -8,6 +8,7 @@ Optional task fields: `mood`, `hook`.
 from flows.craft import prosody
 from flows.craft.briefs import Brief, with_hook
 from flows.craft.verses import template_verse
+from flows.model import named_model
 from hone_select import (
     Budget,
     Candidate,
@@ -19,6 +20,7 @@ from hone_select import (
     pairwise,
     scorer,
 )
+from hone_select.judges import PairJudge, PromptGenerator, ScoreJudge
 
 
 # A version caches calls across runs. Bump it when code that the function calls changes.
@@ -66,3 +68,19 @@ lyrics = Selector(
     tie_margin=0.05,
     budget=Budget(cost=100, seconds=120),
 )
+
+if client := named_model():
+    prompt = (
+        "Write one {{ mood }} verse of a song about {{ topic }}: four short rhyming lines and "
+        "nothing else. The first line must be exactly:\n{{ hook }}"
+    )
+    rubric = "Concrete images that belong to the topic, in natural English, without clichés."
+    critic = ScoreJudge("critic", client=client, rubric=rubric, scale=(1, 5), weighted=True)
+    lyrics = lyrics.replace(
+        generate=PromptGenerator("writer", client=client, prompt=prompt),
+        vary={"temperature": [0.7, 1.0]},
+        stages=[Stage([rhyme, metre], keep_top=3), Stage([critic])],
+        pairwise=PairJudge("editor", client=client, rubric=rubric),
+        fallback="best_rejected",
+        budget=Budget(seconds=900),
+    )

@@ -15,6 +15,7 @@ from flows.lyrics import lyrics
 from flows.songs import songs
 from flows.styles import styles
 from hone_select import Selector, load
+from hone_select.orchestration.server import prefect_server
 
 
 @flow
@@ -54,6 +55,8 @@ if __name__ == "__main__":
     parser.add_argument("topic", nargs="?", default="night trains")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--folder", help="where to copy the winning WAV and PNG files")
-    made = song(**vars(parser.parse_args()))
+    arguments = parser.parse_args()
+    with prefect_server():
+        made = song(**vars(arguments))
     print(f"\n{made['title']}\n\n{made['lyrics']}\n\n{made['recording']}\n{made['keyframe']}\n")
     print(load(made["runs"]["lyrics"]).explain())

@@ -132,6 +132,12 @@ class Assembly:
         values = [component.values_when_built for component in self.components.values()]
         return digest([specs, cuts, plain, values, self._before_when_built])
 
+    def check_ready(self, *, generating: bool) -> None:
+        """Before anything is generated that a judge without its key could not then judge."""
+        for component in self.components.values():
+            if generating or component.role != "generator":
+                component.check_ready()
+
     def check_prices(self) -> None:
         """A money cap cannot be held over a model whose price is unknown."""
         for component in self.components.values():

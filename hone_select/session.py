@@ -77,6 +77,7 @@ class Session:
             raise ConfigError(f"{owner}: seed={self.seed!r}: make it a whole number")
         if request.budget is not None and checked_budget(owner, request.budget).usd is not None:
             parts.check_prices()
+        parts.check_ready(generating=request.candidates is None)
         self.location = locate(request.store)
         if self.settings.local_only and not self.location.is_local:
             raise ConfigError(
@@ -156,6 +157,7 @@ class Session:
     def execute(self, runner: Runner) -> Run:
         """Run the stages. If this is interrupted, the record holds all that had ended."""
         request, earlier = self.request, self._earlier
+        runner.check_limits(spec.global_limit for spec in self.settings.specs if spec.global_limit)
         if request.eager:
             remember_secrets_in(os.environ)
         self._recorder = recorder = Recorder(

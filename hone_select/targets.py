@@ -1,15 +1,9 @@
 """Finds the selector that a TARGET names: `module:name`, `file.py:name` or a config file."""
 
-import importlib
-import importlib.util
-import sys
-import traceback
 from pathlib import Path
-from types import ModuleType
-from typing import Any
 
-from hone_select.calls.retry import describe
-from hone_select.errors import ConfigError, HoneSelectError
+from hone_select.errors import ConfigError
+from hone_select.imports import load_module, split_reference
 from hone_select.model.record import suggest
 from hone_select.selector import Selector
 
@@ -22,8 +16,8 @@ def load_selector(target: str) -> Selector:
         from hone_select.config import load_config
 
         return load_config(Path(target))
-    source, name = _split(target)
-    module = _module(source, Path.cwd())
+    source, name = split_reference(target)
+    module = load_module(source, Path.cwd())
     selectors = {key: value for key, value in vars(module).items() if isinstance(value, Selector)}
     if name in selectors or (not name and len(selectors) == 1):
         return selectors[name or next(iter(selectors))]
@@ -32,70 +26,9 @@ def load_selector(target: str) -> Selector:
     raise ConfigError(f"{source} has no Selector called {name!r}: {suggest(name, selectors)}")
 
 
-def load_object(reference: str, folder: Path) -> Any:
-    """What `module:name` or `file.py:name` refers to, looked for from `folder`."""
-    source, name = _split(reference)
-    if not name:
-        raise ConfigError(f"{reference!r} names no function: write module:name or file.py:name")
-    module = _module(source, folder)
-    if not hasattr(module, name):
-        public = (key for key in vars(module) if not key.startswith("_"))
-        raise ConfigError(f"{source} has no {name!r}: {suggest(name, public)}")
-    return getattr(module, name)
-
-
 def anchored(target: str) -> str:
     """The target with its file's path made absolute, so that it can be found from elsewhere."""
-    source, name = _split(target)
+    source, name = split_reference(target)
     if not Path(source).is_file():
         return target
     return str(Path(source).resolve()) + (f":{name}" if name else "")
-
-
-def _split(reference: str) -> tuple[str, str]:
-    source, colon, name = reference.rpartition(":")
-    return (source, name) if colon and name.isidentifier() else (reference, "")
-
-
-def _module(source: str, folder: Path) -> ModuleType:
-    path = (folder / source).resolve()
-    is_file = source.endswith(".py")
-    if is_file and not path.is_file():
-        raise ConfigError(f"{source}: there is no such file in {folder}")
-    _add_to_path(folder)
-    try:
-        return _file_module(path) if is_file else importlib.import_module(source)
-    except HoneSelectError:
-        raise
-    except (Exception, SystemExit) as error:  # noqa: BLE001 - importing runs user code
-        own = [f for f in traceback.extract_tb(error.__traceback__) if f.name == "<module>"]
-        place = f" at {own[-1].filename}, line {own[-1].lineno}" if own else ""
-        raise ConfigError(f"{source} cannot be imported{place}: {describe(error)}") from None
-
-
-def _add_to_path(folder: Path) -> None:
-    if str(folder) not in sys.path:
-        sys.path.insert(0, str(folder))
-
-
-def _file_module(path: Path) -> ModuleType:
-    """Imported under the name that Python would give it, as stored data names its classes so."""
-    root, parts = path.parent, [path.stem]
-    while (root / "__init__.py").is_file():
-        root, parts = root.parent, [root.name, *parts]
-    _add_to_path(root)
-    name = ".".join(parts)
-    while name in sys.modules:
-        if getattr(sys.modules[name], "__file__", None) == str(path):
-            return sys.modules[name]
-        name += "_"
-    spec = importlib.util.spec_from_file_location(name, path)
-    assert spec is not None and spec.loader is not None
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    try:
-        # From the source: cached bytecode misses an edit of the same size in the same second.
-        exec(compile(path.read_bytes(), path, "exec"), vars(module))
-    except BaseException:
-        del sys.modules[name]
-        raise
-    return module

@@ -70,7 +70,7 @@ def _known(attributes: dict[str, Any]) -> dict[str, Any]:
 
 
 def _of_run(run: Run) -> dict[str, Any]:
-    winner = run.decision and run.decision.winner
+    winner = run.decision.winner if run.decision else None
     return {
         "hone_select.run_id": run.id,
         "hone_select.selector": run.setup.settings.name,

@@ -9,11 +9,13 @@ import httpx
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.model_server import running_model_server
 from tests.prefect_server import running_server
 from tests.processes import wait_until
 
+_OWN_SETTINGS = ("PREFECT_", "HONE_SELECT_STORE", "HONE_SELECT_FILES", "OPENAI_", "ANTHROPIC_")
 # Prefect reads its settings when it is first imported, so they are set before anything else.
-for name in [name for name in os.environ if name.startswith(("PREFECT_", "HONE_SELECT_STORE"))]:
+for name in [name for name in os.environ if name.startswith(_OWN_SETTINGS)]:
     del os.environ[name]
 _home = tempfile.TemporaryDirectory(prefix="hone-select-tests-")
 os.environ.update(
@@ -107,3 +109,10 @@ def server(prefect_url):
     ui = prefect_url.removesuffix("/api")
     with temporary_settings({PREFECT_API_URL: prefect_url, PREFECT_UI_URL: ui}):
         yield Server(prefect_url)
+
+
+@pytest.fixture
+def service():
+    """A scripted model service on loopback."""
+    with running_model_server() as running:
+        yield running

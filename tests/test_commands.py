@@ -19,7 +19,8 @@ def sh(script):
 
 def test_a_scorer_reads_json_and_prints_a_number_or_an_object():
     bare = CommandScorer("bare", python("print(len(request['candidate']['data']))"), scale=(0, 20))
-    code = "print(json.dumps({'score': 1, 'reason': request['task']['topic'], 'usage': {'tokens': 5}}))"
+    answer = "{'score': 1, 'reason': request['task']['topic'], 'usage': {'tokens': 5}}"
+    code = f"print(json.dumps({answer}))"
     result = select(
         ["$(touch pwned); é"], bare, CommandScorer("full", python(code)), task={"topic": "rain"}
     )
@@ -45,7 +46,8 @@ def test_anything_else_is_a_missing_score(script, cause):
 
 
 def test_a_crashed_gate_is_unverified_not_failed():
-    script = """case "$(cat)" in *good*) echo true;; *poor*) echo '{"passed": false}';; *) exit 1;; esac"""
+    script = """case "$(cat)" in *good*) echo true;;
+        *poor*) echo '{"passed": false}';; *) exit 1;; esac"""
     result = select(["good", "poor", "odd"], gates=[CommandGate("rule", sh(script))])
     assert fates(result) == {"good": "won", "poor": "rejected", "odd": "unverified"}
 

@@ -47,7 +47,8 @@ def prefer(first, second):
     paid(f"prefer {{first.data}} {{second.data}}")
     return "first" if first.data > second.data else "second"
 
-dear = CommandScorer("dear", ["sh", "-c", "echo $$ >> pids.log; cksum | sed 's/^/dear /' >> paid.log; "
+dear = CommandScorer("dear", ["sh", "-c", "echo $$ >> pids.log; "
+                              "cksum | sed 's/^/dear /' >> paid.log; "
                               "sleep ${{NAP:-0.01}}; echo 0.5"], cost=1)
 crashy = Selector("crashy", generate=write, n=8, gates=[rule], pairwise=prefer, tie_margin=0.5,
                   stages=[Stage([cheap], keep_top=3), Stage([dear])], budget=Budget(cost=100))

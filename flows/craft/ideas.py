@@ -3,7 +3,10 @@
 import random
 import re
 import string
-from typing import TypedDict
+from typing import Annotated
+
+from pydantic import Field
+from typing_extensions import TypedDict  # Pydantic needs this one before Python 3.12.
 
 from flows.craft.moods import MOODS
 from flows.craft.pronounce import SMALL_WORDS, words
@@ -12,7 +15,7 @@ from flows.craft.pronounce import SMALL_WORDS, words
 class Idea(TypedDict):
     title: str
     hook: str
-    mood: str
+    mood: Annotated[str, Field(pattern=f"^({'|'.join(MOODS)})$")]
 
 
 _TITLES = ("{}", "{} Again", "Letters to {}", "After {}", "Long Way Round", "What Remains")

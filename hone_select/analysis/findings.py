@@ -110,7 +110,7 @@ class Audit(Record):
 
     def explain(self) -> str:
         """What `hone-select audit` prints."""
-        from hone_select.report.audit import audit_sheet
+        from hone_select.analysis.sheets.audit import audit_sheet
 
         return audit_sheet(self).as_text()
 
@@ -132,7 +132,7 @@ def _failures(audit: Audit) -> Iterator[str]:
 def _of_scorer(scorer: ScorerAudit, audit: Audit) -> Iterator[str]:
     name, people = scorer.name, audit.labels_prefer_longer
     if share := _under(scorer.agreement, 0.5):
-        yield f"{name} runs against the labels, agreeing on {share} of pairs: is its scale reversed?"
+        yield f"{name} agrees with the labels on only {share} of pairs: is its scale reversed?"
     elif share := _under(scorer.agreement, 0.55):
         yield f"{name} agrees with the labels on {share} of pairs, hardly more than a coin would"
     if share := _over(scorer.ties_at_top, 0.3):

@@ -36,7 +36,7 @@ def cuts_of(settings: Settings) -> dict[int, Cut]:
 
 def identity_of(spec: Spec | None) -> tuple[object, ...] | None:
     """What its answers depend on."""
-    return spec and (spec.name, spec.version, spec.model, spec.scale, spec.code)
+    return None if spec is None else (spec.name, spec.version, spec.model, spec.scale, spec.code)
 
 
 class History:

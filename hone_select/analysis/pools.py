@@ -33,7 +33,8 @@ class _Row(NamedTuple):
 
 def gather(history: History, settings: Settings) -> tuple[Pools, Prices]:
     """Runs that cannot be used are counted in `history.left_out`."""
-    numbers, tasks, seen = array("d"), [], set()
+    numbers, seen = array("d"), set()
+    tasks: list[str] = []
     spent = {name: defaultdict[str, float](float) for name in settings.scorers}
     for run in history.runs():
         rows = _rows(run, settings)

@@ -40,7 +40,7 @@ class Need(Record):
 @dataclass(frozen=True)
 class Replay:
     before: Result
-    settings: Settings
+    changes: Mapping[str, Any]
     after: Result | None
     """None if the record cannot tell: see `needs`."""
     needs: tuple[Need, ...] = ()
@@ -57,7 +57,7 @@ class Replay:
 
     def explain(self) -> str:
         """What `hone-select replay` prints."""
-        from hone_select.report.replays import replay_sheet
+        from hone_select.analysis.sheets.replay import replay_sheet
 
         return replay_sheet(self).as_text()
 
@@ -65,7 +65,7 @@ class Replay:
 class Change(Record):
     run_id: str
     before: int | None
-    """The winner's index."""
+    """The winner's number, counted from 1 as in an explanation."""
     after: int | None
     headline: str
 
@@ -91,7 +91,7 @@ class Replays(Record):
 
     def explain(self) -> str:
         """What `hone-select replay --selector` prints."""
-        from hone_select.report.replays import replays_sheet
+        from hone_select.analysis.sheets.replay import replays_sheet
 
         return replays_sheet(self).as_text()
 
@@ -132,7 +132,12 @@ def replay_all(name: str, *, store: StoreName = None, **settings: Any) -> Replay
         if again.changed:
             old, new = again.before.decision.winner, again.after.decision.winner
             changes.append(
-                Change(run_id=run.id, before=old, after=new, headline=again.after.reason)
+                Change(
+                    run_id=run.id,
+                    before=_number(old),
+                    after=_number(new),
+                    headline=again.after.reason,
+                )
             )
             labels = history.labels_of(run)
             if old in labels and new in labels and labels[old] != labels[new]:
@@ -182,6 +187,8 @@ def changed_settings(stored: Settings, changes: Mapping[str, Any]) -> Settings:
             old = dict.fromkeys(stored.scorers, old)
         both_by_scorer = isinstance(old, dict) and isinstance(value, Mapping)
         fields[name] = {**old, **value} if both_by_scorer else value
+    if isinstance(fields["floor"], Mapping):
+        fields["floor"] = {name: low for name, low in fields["floor"].items() if low is not None}
     fields["stages"] = _changed_stages(stored, changes)
     return checked(Settings, "replay", fields)
 
@@ -230,7 +237,7 @@ def _replayed(run: Run, changes: Mapping[str, Any]) -> Replay:
             # On another path the budget would have run out elsewhere, or not at all.
             path = _Path(setup, {job: c for job, c in run.answers.items() if c.stopped is None})
     except NotRecordedError as gap:
-        return Replay(before, settings, None, _needs(run, gap.jobs))
+        return Replay(before, changes, None, _needs(run, gap.jobs))
     decision = path.decision
     if run.decision is not None and settings.model_dump() == run.setup.settings.model_dump():
         # Those of the `after` hooks come from outside the stages.
@@ -238,7 +245,7 @@ def _replayed(run: Run, changes: Mapping[str, Any]) -> Replay:
     asked = {job for jobs in path.questions for job in jobs}
     calls = [call for call in run.calls if call.job in asked]
     again = dataclasses.replace(run, setup=setup, calls=calls, decision=decision)
-    return Replay(before, settings, Result(again))
+    return Replay(before, changes, Result(again))
 
 
 def _needs(run: Run, jobs: Sequence[Job]) -> tuple[Need, ...]:
@@ -255,3 +262,7 @@ def _needs(run: Run, jobs: Sequence[Job]) -> tuple[Need, ...]:
 
 def _id(entry: Entry | None) -> str | None:
     return entry.id if entry else None
+
+
+def _number(index: int | None) -> int | None:
+    return None if index is None else index + 1

@@ -57,7 +57,8 @@ class Pools:
         return values - self.means(values)[self.pool]
 
     def units(self, column: int, scale: Scale, rows: Ints) -> Floats:
-        values, pool = self.values[rows, column], self.pool[rows]
+        values: Floats = self.values[rows, column]
+        pool = self.pool[rows]
         if scale == "raw":
             return values
         if scale != "relative":
@@ -67,7 +68,8 @@ class Pools:
         scaled = values / np.where(size, size, 1)[pool]
         centred = scaled - self.means(scaled, rows)[pool]
         spread = np.sqrt(self.means(centred**2, rows))[pool]
-        return _erfc(-centred / np.where(spread > 1e-12, spread, np.inf) / math.sqrt(2)) / 2
+        z = centred / np.where(spread > 1e-12, spread, np.inf)
+        return np.asarray(_erfc(-z / math.sqrt(2)) / 2, float)
 
 
 class Outcome(NamedTuple):

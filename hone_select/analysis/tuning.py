@@ -35,6 +35,8 @@ class Tuning(Record):
     """For each stage but the last."""
     weights: dict[str, float]
     own_weights: dict[str, float]
+    quality: float
+    """The share that was to be kept."""
     curve: list[Point] = []
     """Cheapest first; the last judges everyone."""
     cost_unit: str = "cost"
@@ -57,7 +59,7 @@ class Tuning(Record):
 
     def explain(self) -> str:
         """What `hone-select tune` prints."""
-        from hone_select.report.tuning import tuning_sheet
+        from hone_select.analysis.sheets.tuning import tuning_sheet
 
         return tuning_sheet(self).as_text()
 
@@ -76,6 +78,7 @@ def tune(
         "name": settings.name,
         "stages": [[spec.name for spec in stage.scorers] for stage in settings.stages],
         "own_weights": own,
+        "quality": quality,
     }
     try:
         history = History(settings.name, store, like=settings)

@@ -83,7 +83,7 @@ class Yardstick:
         rows &= self._labelled
         scores, labels = self._labelled_scores[rows], self.labels[rows]
         guess = scores @ fit
-        in_label_units = max(guess @ labels, 0) / (guess @ guess or 1)
+        in_label_units = max(float(guess @ labels), 0) / (float(guess @ guess) or 1)
         return _ridge(scores, labels, fit * in_label_units, firmness)
 
     def _weights(self, fit: Floats, fitted: NDArray[np.bool_]) -> Floats:

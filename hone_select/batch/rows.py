@@ -13,6 +13,7 @@ from typing import NoReturn
 from hone_select.errors import InputError
 from hone_select.model.values import Json
 from hone_select.model.wording import clipped, counted
+from hone_select.textfiles import read_text
 
 Row = tuple[int, Json]
 _DELIMITERS = ",;\t|"
@@ -21,7 +22,6 @@ _FIRST_ROWS = 20
 _QUOTED = re.compile(r'"[^"]*"')
 # Files joined with `cat` have a byte-order mark in the middle.
 _GAP = re.compile(r"[\s\ufeff]*")
-_SAVE_AS_UTF8 = 'save it as UTF-8 ("CSV UTF-8" in a spreadsheet)'
 
 
 class _LineError(Exception):
@@ -40,26 +40,13 @@ def read_rows(path: str | os.PathLike[str]) -> Iterator[Row]:
     if reader is None:
         raise InputError(f"{path}: its format is unknown: save it as .jsonl, .json or .csv")
     try:
-        yield from reader(_text_of(path))
+        yield from reader(read_text(path, InputError))
     except _LineError as error:
         raise InputError(f"{path}, {error}") from None
 
 
 def is_table(path: Path) -> bool:
     return path.suffix.lower() in (".csv", ".tsv")
-
-
-def _text_of(path: Path) -> str:
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise _LineError(line, f"this is not UTF-8 text: {_SAVE_AS_UTF8}") from None
-    if (null := text.find("\0")) >= 0:
-        raise _LineError(_line_at(text, null), f"it holds a zero byte: {_SAVE_AS_UTF8}")
-    return text
 
 
 def _line_at(text: str, position: int) -> int:

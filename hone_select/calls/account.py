@@ -6,7 +6,6 @@ import time
 from collections.abc import Sequence
 
 from hone_select.model.budget import FREE, Ledger, Price
-from hone_select.model.settings import Settings
 
 # Of a cap on seconds, so that what generation made can still be gated and scored.
 _START_GENERATING_BY = 2 / 3
@@ -71,18 +70,3 @@ class Account:
 
     def close(self) -> None:
         self.reserve(FREE, room=FREE)
-
-
-def price_after_generation(settings: Settings, count: int, prices: dict[str, Price]) -> Price:
-    """What gating and scoring this many candidates costs, with one draw and no retries."""
-    total = FREE
-    for spec in settings.gates:
-        total = total.plus(prices[spec.name], count)
-    for stage in settings.stages:
-        for spec in stage.scorers:
-            total = total.plus(prices[spec.name], count)
-        count = min(count, stage.keep_top or count)
-    if settings.pairwise is not None and count > 1:
-        calls = {"pairwise_tournament": 2 * (count - 1), "judge_pick": 1}.get(settings.policy, 0)
-        total = total.plus(prices[settings.pairwise.name], calls)
-    return total

@@ -5,6 +5,8 @@ A ready-made component, such as a judge or a command, is a callable object that 
 - `hone_options`: the decorators' options, and the Spec fields `remote` and `reads_spend`;
 - `hone_identity()`: JSON for all that its answers depend on, in place of its code;
 - `hone_cached`: true if that identity is enough to cache by, with no declared version;
+- `hone_role`: the one role that it can play;
+- `hone_ready()`: raises ConfigError if no call could work, as without a key;
 - `hone_local`: whether the model that it calls is known to be on this machine;
 - `hone_quote(*arguments)`: the most that one call can cost in dollars, or None if unknown.
   Without arguments, the same for a call of ordinary size.
@@ -29,6 +31,16 @@ _SIGNATURES: dict[Role, str] = {
     "pairwise": "(first, second) or (first, second, task)",
     "list": "(candidates) or (candidates, task)",
     "embedder": "(values)",
+}
+
+
+_PLACES: dict[Role, str] = {
+    "generator": "generate=",
+    "gate": "gates=",
+    "scorer": "a Stage",
+    "pairwise": "pairwise= under a policy that plays matches",
+    "list": "pairwise= under policy='judge_pick'",
+    "embedder": "dedup=",
 }
 
 
@@ -64,6 +76,11 @@ class Component:
             raise ConfigError(
                 f"{name} is a scorer, with {min(misplaced)}=, so it cannot be a {role}"
             )
+        if (own_role := self._declared("hone_role", role)) != role:
+            raise ConfigError(
+                f"{name} is a {type(self.innermost).__name__}, which goes in {_PLACES[own_role]}, "
+                f"not in {_PLACES[role]}"
+            )
         if options.get("remote") or is_async(function):
             options = {"concurrency": CONCURRENCY_WHEN_WAITING} | options
         code, self.values_when_built = fingerprint(function)
@@ -71,6 +88,7 @@ class Component:
         self.is_cached = self.spec.version is not None or self._declared("hone_cached", False)
         self.is_local: bool = self._declared("hone_local", True)
         self.quote: Callable[..., float | None] | None = self._declared("hone_quote", None)
+        self.check_ready: Callable[[], None] = self._declared("hone_ready", lambda: None)
         self._extras = _extras(function, role, name)
         self.takes_task = "task" in self._extras
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Container, Mapping, Sequence
 
-from hone_select.calls.account import Account, price_after_generation
+from hone_select.calls.account import Account
 from hone_select.calls.component import Component
 from hone_select.calls.subjects import Subjects
+from hone_select.decide.forecast import usual_calls
 from hone_select.model.budget import FREE, Price
 from hone_select.model.evidence import Call, Job
 from hone_select.model.settings import Settings
@@ -91,7 +92,8 @@ class Pricing:
         return admitted, waiting, cap
 
     def _room(self, count: int, generation: Price) -> Price:
-        prices = {name: self.price(component) for name, component in self._components.items()}
-        later = price_after_generation(self._settings, count, prices)
+        later = FREE
+        for name, calls in usual_calls(self._settings, count).items():
+            later = later.plus(self.price(self._components[name]), calls)
         # Making fewer candidates saves nothing in a currency that making them does not use.
         return Price(later.cost if generation.cost else 0, later.usd if generation.usd else 0)

@@ -2,7 +2,7 @@
 
 import contextvars
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
@@ -22,12 +22,8 @@ class Runner:
 
     def refreshes_cache(self) -> bool:
         # Prefect's own setting, as far as it can be known without importing Prefect.
-        return os.environ.get("PREFECT_TASKS_REFRESH_CACHE", "").lower() in (
-            "1",
-            "true",
-            "yes",
-            "on",
-        )
+        setting = os.environ.get("PREFECT_TASKS_REFRESH_CACHE", "").lower()
+        return setting in ("1", "true", "yes", "on")
 
     def stage(self, name: str, work: Callable[[], T], describe: Callable[[T], str]) -> T:
         return work()
@@ -53,9 +49,14 @@ class Runner:
     def context_for_user_code(self) -> contextvars.Context:
         return contextvars.copy_context()
 
+    def check_limits(self, limits: Iterable[str]) -> None:
+        """Raises ConfigError, before anything is spent, for a global limit that cannot be had."""
+        for limit in limits:
+            raise ConfigError(f"global_limit={limit!r} needs Prefect: run with it, or remove this")
+
     def global_slot(self, limit: str, wait_seconds: float) -> AbstractContextManager[None]:
         """Holds a slot of a limit that other machines share, or raises TimeoutError."""
-        raise ConfigError(f"global_limit={limit!r} needs Prefect: run with it, or remove this")
+        raise NotImplementedError
 
     def ask_person(self, candidates: Sequence[Candidate], timeout_seconds: float) -> int:
         """The position of the one that a person chose."""

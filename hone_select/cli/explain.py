@@ -3,12 +3,19 @@
 import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
 
-from hone_select.cli.output import JsonOption, RunArgument, StoreOption, print_json, say
+from hone_select.cli.output import (
+    HtmlOption,
+    JsonOption,
+    RunArgument,
+    StoreOption,
+    print_json,
+    save_page,
+    say,
+)
 from hone_select.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -26,9 +33,7 @@ def explain(
         str | None, typer.Option(metavar="ID", help="Say why this one lost: its number or id.")
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Shorten no list.")] = False,
-    html: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write one self-contained page.")
-    ] = None,
+    html: HtmlOption = None,
     as_json: JsonOption = False,
     store: StoreOption = None,
 ) -> None:
@@ -45,10 +50,9 @@ def explain(
         _print_runs(several.found, as_json)
         return
     if html is not None:
-        from hone_select.report.html import explanation_page, write_page
+        from hone_select.report.html import explanation_page
 
-        write_page(html, explanation_page(result))
-        say(f"Wrote {html}")
+        save_page(html, explanation_page(result))
     if html is None or as_json:
         print_result(result, as_json, candidate=candidate, everything=everything)
 

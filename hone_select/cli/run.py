@@ -19,6 +19,7 @@ from hone_select.cli.output import (
     StoreOption,
     TargetArgument,
     say,
+    selector_of,
 )
 from hone_select.cli.progress import show_progress
 from hone_select.errors import ConfigError, InputError, ServiceError
@@ -59,7 +60,7 @@ def run(
         raise ConfigError("give the task with --task TEXT, or an earlier run with --from RUN")
     if save is not None and save.exists() and not save.is_dir():
         raise ConfigError(f"--save {save}: that is a file; name a folder")
-    selector = _selector(target)
+    selector = selector_of(target)
     given_task, candidates = None if task is None else _parse_task(task), None
     if from_run is not None:
         earlier = load(from_run, store)
@@ -103,20 +104,13 @@ def resume(
             f"run {earlier.id[:12]} was not started from the command line: "
             "name its selector with --target file.py:name"
         )
-    selector = _selector(target)
+    selector = selector_of(target)
     if not any(stage.keep_top for stage in earlier.setup.settings.stages):
         selector = selector.without_cuts()
     request = Request(
         task and _parse_task(task), store=store, run_id=earlier.id, progress=show_progress
     )
     _select(selector, selector.resumption(request), no_prefect, as_json, None)
-
-
-def _selector(target: str) -> "Selector":
-    from hone_select.targets import load_selector
-
-    with contextlib.redirect_stdout(sys.stderr):
-        return load_selector(target)
 
 
 def _parse_task(text: str) -> Any:

@@ -5,7 +5,6 @@ import os
 import reprlib
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, TypeVar
 
 from hone_select.calls.component import CONCURRENCY_WHEN_WAITING, is_async
@@ -18,6 +17,7 @@ from hone_select.judges.clients.service import Service
 from hone_select.judges.exchange import Client, Reply, Request
 from hone_select.judges.reading import UnreadableReply
 from hone_select.model.values import Json
+from hone_select.textfiles import read_text
 
 T = TypeVar("T")
 File = str | os.PathLike[str] | None
@@ -81,21 +81,11 @@ class Asker:
         if file is not None:
             if inline is not None:
                 raise ConfigError(f"{self._owner}: give {setting} or {setting}_file, not both")
-            inline = read_text_file(file, f"{self._owner}: {setting}_file")
+            inline = read_text(file)
             setting = f"the text of {setting}_file"
         if inline is not None and not (isinstance(inline, str) and inline.strip()):
             raise ConfigError(f"{self._owner}: {setting}={reprlib.repr(inline)}: make it some text")
         return inline and inline.strip()
-
-
-def read_text_file(path: str | os.PathLike[str], owner: str) -> str:
-    try:
-        return Path(path).read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise ConfigError(f"{owner} {path} cannot be read: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise ConfigError(f"{owner} {path}, line {line}: save the file as UTF-8") from None
 
 
 def model_of(client: object) -> str | None:

@@ -107,5 +107,6 @@ def messages_for(
 def _content(parts: Sequence[Any]) -> str | list[dict[str, Any]]:
     merged: list[dict[str, Any]] = []
     for is_text, run in groupby(parts, key=lambda part: isinstance(part, str)):
-        merged += [{"type": "text", "text": "\n".join(run)}] if is_text else run
+        alike = list(run)
+        merged += [{"type": "text", "text": "\n".join(alike)}] if is_text else alike
     return merged if len(merged) > 1 else str(merged[0]["text"])

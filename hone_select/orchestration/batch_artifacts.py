@@ -3,6 +3,8 @@
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import cast
+from uuid import UUID
 
 import httpx
 from prefect.artifacts import (
@@ -29,7 +31,7 @@ class ProgressArtifact:
         self._has_ended = threading.Event()
 
     def __enter__(self) -> Progress:
-        self._id = create_progress_artifact(0.0, description="Starting")
+        self._id = cast(UUID, create_progress_artifact(0.0, description="Starting"))
         self._updates = in_thread(self._keep_updating)
         return self._note
 

@@ -116,7 +116,7 @@ def run_as_flow(plan: Plan, run_items: RunItems, progress: Progress) -> Summary:
             state = _flow(plan.selector.name, len(plan.items), plan.options.seed, return_state=True)
         if run.summary is None and run.error is None:
             state.result()
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 - raised again, unless the results are safe
         # Once the results are written, a server that went away must not cost the caller them.
         if run.summary is None:
             raise run.error or server.unreachable(error) or error from None

@@ -13,6 +13,7 @@ from typing import Any, Literal
 import httpx
 from prefect import get_run_logger
 from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas import State
 from prefect.context import FlowRunContext
 from prefect.input import Keyset, RunInput, keyset_from_paused_state
 from prefect.states import Paused, Running
@@ -76,8 +77,9 @@ def _pause(
     client: SyncPrefectClient, run_id: uuid.UUID, form: type[RunInput], seconds: float
 ) -> Keyset:
     expiry = math.ceil(min(seconds, 1e9)) + _GRACE_SECONDS
-    paused = Paused(timeout_seconds=expiry, pause_key=uuid.uuid4().hex)
-    paused.state_details.run_input_keyset = keyset = keyset_from_paused_state(paused)
+    paused: State[Any] = Paused(timeout_seconds=expiry, pause_key=uuid.uuid4().hex)
+    keyset = keyset_from_paused_state(paused)
+    paused.state_details.run_input_keyset = {str(part): key for part, key in keyset.items()}
     client.set_flow_run_state(run_id, paused)
     form.save(keyset, _sync=True)  # type: ignore[call-arg]
     return keyset

@@ -54,7 +54,8 @@ def serve_batches(
     schedule = _schedule(cron, timezone)
     plan = Plan(target, tasks, store=deployment_store(store), budget=budget, **options)
     may_share_content(plan.selector.parts)
-    pattern = output_pattern(out and str(out.expanduser().resolve()), plan.selector.name)
+    out_name = str(out.expanduser().resolve()) if out else None
+    pattern = output_pattern(out_name, plan.selector.name)
     pattern = pattern.with_stem(f"{pattern.stem}-*")
     check_output(pattern, tasks)
     # Runs inherit the environment. As a parameter, the store's password would reach the server.
@@ -62,7 +63,7 @@ def serve_batches(
     parameters = {
         "target": anchored(target),
         "tasks": str(tasks.resolve()),
-        "out": out and str(out.expanduser().resolve()),
+        "out": out_name,
         "seed": seed,
         **(budget or Budget()).ledger.caps.model_dump(),
         **options,
@@ -70,7 +71,7 @@ def serve_batches(
     name = re.sub(r"[/%&<>]", "-", name or f"{plan.selector.name}-{tasks.stem}")
     with server.prefect_server(scheduling=True):
         try:
-            deployment = scheduled_batch.to_deployment(
+            deployment: Any = scheduled_batch.to_deployment(
                 name,
                 schedules=[schedule],
                 paused=False,
@@ -80,7 +81,7 @@ def serve_batches(
             # One at a time: a batch that runs late must not meet the next one on the same GPU.
             runner = Runner(name=name, limit=1, pause_on_shutdown=True)
             deployment_id = runner.add_deployment(deployment)
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 - raised again
             raise server.unreachable(error) or error from None
         on_ready(
             Served(

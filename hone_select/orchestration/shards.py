@@ -163,7 +163,7 @@ class Sharding:
 
     def _start(self, one: _Shard) -> None:
         try:
-            started = run_deployment(
+            started: Any = run_deployment(
                 self._deployment,
                 parameters=self._parameters | {"number": one.number, "caps": one.caps},
                 flow_run_name=f"{self._plan.selector.name}: shard {one.number} of {self._count}",

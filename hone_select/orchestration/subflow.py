@@ -69,7 +69,7 @@ def _select(run_id: str, seed: int) -> State[Any]:
 
 
 def _announce(selection: _Selection, result: Result) -> State[Any]:
-    completed = Completed(message=outcome_line(result))
+    completed: State[Any] = Completed(message=outcome_line(result))
     try:
         outage.patiently(lambda: publish(result, shares_content=selection.shares_content))
     except outage.ServerGoneError as error:

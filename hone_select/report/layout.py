@@ -49,6 +49,11 @@ def grid(
     return table
 
 
+def warnings_section(warnings: Sequence[str]) -> list[RenderableType]:
+    rows: list[list[Cell]] = [[plain("!", "yellow"), text] for text in warnings]
+    return [section("Warnings", grid(rows))] if rows else []
+
+
 def bar(share: float, width: int = 20) -> Text:
     filled = max(round(share * width), share > 0)
     return Text("█" * filled, "cyan") + Text("·" * (width - filled), "dim")

@@ -8,12 +8,22 @@ from rich.text import Text
 from hone_select.model.wording import clipped, counted, listed, numbered
 from hone_select.report import phrases
 from hone_select.report.explanation import CandidateView, Explanation, MatchView, explanation_of
-from hone_select.report.layout import STATUS_STYLES, Cell, bar, grid, plain, section, to_text
+from hone_select.report.layout import (
+    STATUS_STYLES,
+    Cell,
+    bar,
+    grid,
+    plain,
+    section,
+    to_text,
+    warnings_section,
+)
 from hone_select.result import Entry, Result
 
 _MOST_ROWS = 16
 _MOST_WINNER_LINES = 12
 _MOST_SCORE_COLUMNS = 5
+_ROOM_FOR_SCORES = 38
 _FATE_STYLES = {"won": "bold green", "finalist": "", "rejected": "red", "unverified": "yellow"}
 
 
@@ -40,7 +50,7 @@ def render(result: Result, *, everything: bool = False) -> RenderableType:
         *_ties(explanation),
         *_out_of_the_running(result.ranking, explanation, most),
         _spend(explanation),
-        *_warnings(explanation),
+        *warnings_section(explanation.warnings),
         *_footer(explanation),
     )
 
@@ -104,6 +114,10 @@ def _ranking(explanation: Explanation, count: int) -> Iterator[RenderableType]:
     weights = explanation.weights
     in_columns = list(weights) if len(weights) <= _MOST_SCORE_COLUMNS else []
     header = [name if weights[name] == 1 else f"{name} ×{weights[name]:g}" for name in in_columns]
+    legend = []
+    if sum(max(len(title), len("missing")) + 2 for title in header) > _ROOM_FOR_SCORES:
+        legend = [f"{letter} {title}" for letter, title in zip("ABCDE", header, strict=False)]
+        header = [entry[0] for entry in legend]
     rows: list[list[Cell]] = []
     for candidate in explanation.candidates:
         cells = [phrases.score_cell(candidate, name) for name in in_columns]
@@ -121,6 +135,8 @@ def _ranking(explanation: Explanation, count: int) -> Iterator[RenderableType]:
         )
     titles = ["", "id", *header, *["total"] * bool(weights), ""]
     body: list[RenderableType] = [grid(rows, header=titles, right=[0, *range(2, len(titles) - 1)])]
+    if legend:
+        body.append(plain(" · ".join(legend), "dim"))
     if count > len(rows):
         body.append(plain(f"… and {count - len(rows):,} more; --all lists them", "dim"))
     yield section("Ranking", *body, note="scores on 0 to 1" if weights else "")
@@ -229,13 +245,6 @@ def _spend(explanation: Explanation) -> RenderableType:
     rows = zip([c.name for c in explanation.components], *used.values(), strict=True)
     body = [grid(rows, header=["", *used], right=range(1, 8))] if used else []
     return section("Spent", *body, note=phrases.spend_text(explanation.spent, explanation.budget))
-
-
-def _warnings(explanation: Explanation) -> Iterator[RenderableType]:
-    if explanation.warnings:
-        yield section(
-            "Warnings", grid([plain("!", "yellow"), text] for text in explanation.warnings)
-        )
 
 
 def _footer(explanation: Explanation) -> Iterator[RenderableType]:

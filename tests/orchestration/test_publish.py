@@ -3,10 +3,11 @@ import json
 import httpx
 import pytest
 
-from hone_select import Budget, ConfigError, Score, Selector, ServiceError, Stage, load, scorer
+from hone_select import Budget, ConfigError, Score, Selector, ServiceError, Stage, scorer
 from hone_select.model.candidate import Preference, Verdict
 from hone_select.orchestration import server as prefect_server
 from hone_select.stages import aggregate
+from hone_select.store.runs import read_run
 
 PRIVATE = "patient-" + "record"
 
@@ -118,7 +119,7 @@ def test_local_only_sends_no_text_of_an_error_that_ends_the_run(far_server, monk
     monkeypatch.setattr(aggregate, "totalled", fail)
     with pytest.raises(kind, match=PRIVATE):
         quoting_selector(local_only=True).run(PRIVATE)
-    sent = all_sent(far_server, load("last").run.link.flow_run_id)
+    sent = all_sent(far_server, read_run("last").link.flow_run_id)
     assert kind.__name__ in sent and PRIVATE not in sent
 
 

@@ -6,7 +6,7 @@ from markdown_it import MarkdownIt
 
 from hone_select import Candidate, Selector, Stage
 from hone_select.report.markdown import as_markdown, code, fenced, question, table
-from tests.report.test_html import even, run_full_of_markup
+from tests.report.test_html import MARKUP, even, run_full_of_markup, select
 
 PIECES = ["`", "```", "~~~", "|", "\\", "\n", "\r", " ", "\u2028", "![a](b)", "<img src=b>", "a"]
 
@@ -23,8 +23,9 @@ def test_no_text_gets_out_of_its_span_or_fence(text):
 
 
 def test_markup_in_any_field_stays_text():
-    summary, body = as_markdown(run_full_of_markup(), with_content=True)
-    assert "<img" not in html_of(f"{summary}\n\n{body}")
+    for result in (run_full_of_markup(), select([MARKUP])):
+        summary, body = as_markdown(result, with_content=True)
+        assert "<img" not in html_of(f"{summary}\n\n{body}")
     assert "&lt;img" in html_of(body)
 
 

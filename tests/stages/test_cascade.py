@@ -30,7 +30,8 @@ def test_bools_and_other_kinds_of_number_are_scores(value):
 
 @pytest.mark.parametrize(
     "junk",
-    [None, math.nan, math.inf, "0.9", 1.01, -0.1, [1], 10**400, Score(None), Score(0.5, confidence=7),
+    [None, math.nan, math.inf, "0.9", 1.01, -0.1, [1], 10**400, Score(None),
+     Score(0.5, confidence=7),
      Score(0.9, error="unsure"), ValueError("boom"), SystemExit(3)],
     ids=lambda junk: repr(junk)[:20],
 )  # fmt: skip

@@ -8,6 +8,7 @@ import os
 import re
 import threading
 from collections.abc import Mapping
+from operator import attrgetter
 from typing import Annotated, Any, ClassVar, TypedDict
 from urllib.parse import urlsplit
 
@@ -131,8 +132,10 @@ class Service:
         url, key = self._settings.base_url.get_secret_value(), self._key() or "no-key"
         with _lock:
             loop = _loop(os.getpid())
-            create = _connect(type(self), url, key, self.local or is_local_url(url), loop)
-        sdk = importlib.import_module(self.sdk)
+            client = _connect(
+                self.sdk, self.sdk_class, url, key, self.local or is_local_url(url), loop
+            )
+        sdk, create = importlib.import_module(self.sdk), attrgetter(self.resource)(client).create
         try:
             return wait_for(create(model=self.model, **body), loop)
         except sdk.APIConnectionError as error:
@@ -178,13 +181,12 @@ def _loop(_process_id: int) -> asyncio.AbstractEventLoop:
 
 
 @functools.cache
-def _connect(kind: type[Service], url: str, key: str, direct: bool, _loop: object) -> Any:
-    sdk = importlib.import_module(kind.sdk)
+def _connect(module: str, kind: str, url: str, key: str, direct: bool, _loop: object) -> Any:
+    sdk = importlib.import_module(module)
     # A proxy from the environment, or a redirect, would take a local call off the machine.
     http = sdk.DefaultAsyncHttpxClient(trust_env=not direct, follow_redirects=not direct)
     # The engine retries and keeps the time; this limit is for calls made outside it.
     limit = sdk.Timeout(3600, connect=20)
-    client = getattr(sdk, kind.sdk_class)(
+    return getattr(sdk, kind)(
         base_url=url, api_key=key, http_client=http, max_retries=0, timeout=limit
     )
-    return functools.reduce(getattr, kind.resource.split("."), client).create

@@ -1,10 +1,7 @@
-"""Self-contained HTML pages: no script, no request, and users' text stays text.
-
-To add a page, write `templates/NAME.html`, which starts with `{% extends "base.html" %}`, and a
-function that returns `render("NAME.html", **values)`. `base.html` lists its blocks and classes.
-"""
+"""Self-contained HTML pages: no script, no request, and users' text stays text."""
 
 from hone_select.report.html.explanation import explanation_page
-from hone_select.report.html.page import render, write_page
+from hone_select.report.html.page import write_page
+from hone_select.report.html.sheet import sheet_page
 
-__all__ = ["explanation_page", "render", "write_page"]
+__all__ = ["explanation_page", "sheet_page", "write_page"]

@@ -1,0 +1,1 @@
+"""Replays, audits and tunings laid out for people."""
