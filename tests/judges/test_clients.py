@@ -184,7 +184,7 @@ def test_a_money_cap_needs_a_price_and_then_holds_for_generator_and_judge(servic
             budget=Budget(usd=0.01),
         )
 
-    with pytest.raises(ConfigError, match="price of 'writer'"):
+    with pytest.raises(ConfigError, match="price of 'critic'"):
         selector()
     result = selector(price=(1, 10)).run("t", orchestrate=False)
     assert (result.status, result.decision.budget_stop) == ("selected", "usd")
