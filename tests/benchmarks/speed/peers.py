@@ -8,7 +8,7 @@ import dspy
 import its_hub
 
 from hone_select import Selector, Stage, generator, scorer
-from tests.benchmarks.speed.timing import medians, row, shown
+from tests.benchmarks.timing import medians, row, shown
 
 GENERATE, CHEAP, JUDGE = 0.2, 0.01, 0.3
 

@@ -11,7 +11,7 @@ from prefect.cache_policies import INPUTS, NO_CACHE
 from prefect.settings import PREFECT_API_URL, temporary_settings
 
 from hone_select.orchestration.server import BATCHING_SETTINGS
-from tests.benchmarks.speed.timing import row, seconds, shown
+from tests.benchmarks.timing import row, seconds, shown
 from tests.benchmarks.speed.workload import MEASURES, best_of_16, draft, is_filled
 from tests.prefect_server import running_server
 
