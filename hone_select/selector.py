@@ -6,7 +6,6 @@ import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, NoReturn, TypedDict, TypeVar, Unpack
 
-from hone_select import tracing
 from hone_select.assembly import Assembly, Function, Stage
 from hone_select.calls.attempts import Halt
 from hone_select.calls.runner import Runner
@@ -21,7 +20,6 @@ from hone_select.store.location import StoreName
 from hone_select.store.runs import find_run, read_by_id
 
 T = TypeVar("T")
-_ANSWERS_DEPEND_ON = {"name", "version", "model", "scale", "code"}
 _COMPONENTS = {"generators", "embedder", "gates", "pairwise"}
 
 
@@ -161,10 +159,7 @@ class Selector:
             from hone_select.orchestration.subflow import run_as_subflow
 
             return run_as_subflow(session)
-        session.open()
-        run = session.execute(Runner())
-        tracing.export(run)
-        return session.conclude(run)
+        return session.run_in_process(Runner())
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError(f"a Selector never changes: use selector.replace({name}=...)")
@@ -196,7 +191,7 @@ def _changes(earlier: Run, settings: Settings) -> str | None:
         plain["generate"] = len(settings.generators)
         plain["stages"] = [(s.keep_top, s.keep_margin, len(s.scorers)) for s in settings.stages]
         specs = (spec for spec in settings.specs if spec.name in answered)
-        return plain | {repr(s.name): s.model_dump(include=_ANSWERS_DEPEND_ON) for s in specs}
+        return plain | {repr(s.name): s.identity for s in specs}
 
     before, now = view(earlier.setup.settings), view(settings)
     return ", ".join(name for name in before if before[name] != now.get(name)) or None

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from hone_select import tracing
 from hone_select.assembly import Assembly, checked_budget
 from hone_select.calls.account import Account
 from hone_select.calls.attempts import Halt, call_to_end
@@ -202,6 +203,12 @@ class Session:
             return Account(self.run_id, ledgers, Price(), 0)
         spent = self._earlier.spent
         return Account(self.run_id, ledgers, Price(spent.cost, spent.usd), spent.seconds)
+
+    def run_in_process(self, runner: Runner) -> Result:
+        self.open()
+        run = self.execute(runner)
+        tracing.export(run)
+        return self.conclude(run)
 
     def conclude(self, run: Run, warnings: Iterable[str] = ()) -> Result:
         """Run the `after` hooks. Nothing that fails from here on may cost the caller the winner."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from hone_select.analysis import findings
 from hone_select.analysis.estimates import FEWEST_TASKS, Estimate, Tally
-from hone_select.analysis.history import Cut, History, cuts_of, identity_of
+from hone_select.analysis.history import Cut, History, cuts_of
 from hone_select.analysis.standings import Standings, agreement, favourites
 from hone_select.decide.ranking import cut
 from hone_select.model.budget import Spend
@@ -66,7 +66,8 @@ class _Auditor:
             self._spent[key][unit] += amount
 
     def _has_same_judge(self, settings: Settings) -> bool:
-        return identity_of(settings.pairwise) == identity_of(self._settings.pairwise)
+        then, now = settings.pairwise, self._settings.pairwise
+        return then is not None and now is not None and then.identity == now.identity
 
     def _read_calls(self, run: Run) -> None:
         by_name = defaultdict(list)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from hone_select.errors import UnknownRunError
 from hone_select.model.record import suggest
 from hone_select.model.run import Run
-from hone_select.model.settings import PERSON, Settings, Spec
+from hone_select.model.settings import PERSON, Settings
 from hone_select.store.labels import read_labels
 from hone_select.store.location import StoreName
 from hone_select.store.runs import databases_to_read, list_runs, read_runs
@@ -32,11 +32,6 @@ def cuts_of(settings: Settings) -> dict[int, Cut]:
         if stage.keep_top is not None:
             cuts[level] = Cut(names, stage.keep_top, stage.keep_margin)
     return cuts
-
-
-def identity_of(spec: Spec | None) -> tuple[object, ...] | None:
-    """What its answers depend on."""
-    return None if spec is None else (spec.name, spec.version, spec.model, spec.scale, spec.code)
 
 
 class History:
@@ -110,4 +105,4 @@ class History:
 
 
 def _judging(settings: Settings) -> set[object]:
-    return {identity_of(spec) for spec in (*settings.gates, *settings.scorers.values())}
+    return {spec.identity for spec in (*settings.gates, *settings.scorers.values())}

@@ -4,6 +4,7 @@ import dataclasses
 import reprlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -228,14 +229,22 @@ class _Path(RecordedEvidence):
         return answers
 
 
+def _path_of(setup: Setup, run: Run) -> _Path:
+    """A budget's stop holds on the path that was taken. On another it would have come elsewhere."""
+    answered = {job: call for job, call in run.answers.items() if call.stopped is None}
+    if len(answered) < len(run.answers):
+        with suppress(NotRecordedError):
+            path = _Path(setup, run.answers)
+            if path.questions == _Path(run.setup, run.answers).questions:
+                return path
+    return _Path(setup, answered)
+
+
 def _replayed(run: Run, changes: Mapping[str, Any]) -> Replay:
     before, settings = Result(run), changed_settings(run.setup.settings, changes)
     setup = run.setup.model_copy(update={"settings": settings})
     try:
-        path = _Path(setup, run.answers)
-        if path.decision.budget_stop and path.questions != _Path(run.setup, run.answers).questions:
-            # On another path the budget would have run out elsewhere, or not at all.
-            path = _Path(setup, {job: c for job, c in run.answers.items() if c.stopped is None})
+        path = _path_of(setup, run)
     except NotRecordedError as gap:
         return Replay(before, changes, None, _needs(run, gap.jobs))
     decision = path.decision

@@ -97,6 +97,11 @@ def tune(
     if _is_better(other := _cheapest(other_curve, quality), point, quality):
         curve, point = other_curve, other
         weights = dict(zip(own, yardstick.weights.tolist(), strict=True))
+    if point is not None and point.quality.value < quality:
+        # The weights are what falls short of the judge, so ask only what a cut would add to that.
+        point = (
+            _cheapest(curve, quality * point.quality.value) if point.quality.value > 0 else point
+        )
     keeps = point.keep_top if point else (None,) * (len(settings.stages) - 1)
     stages = [
         dataclasses.replace(stage, keep_top=keep, keep_margin=keep and stage.keep_margin)
@@ -111,7 +116,7 @@ def tune(
         curve=_worth_showing(curve, point),
         cost_unit=prices.unit,
         labelled_tasks=yardstick.labelled_tasks,
-        cautions=list(_cautions(settings, yardstick, point)),
+        cautions=list(_cautions(settings, yardstick, point, quality)),
         tuned=selector.replace(
             stages=[*stages, selector.stages[-1]],
             weights=settings.weights if weights is own else weights,
@@ -192,13 +197,20 @@ def _reason(
     )
 
 
-def _cautions(settings: Settings, yardstick: Yardstick, point: Point | None) -> Iterator[str]:
+def _cautions(
+    settings: Settings, yardstick: Yardstick, point: Point | None, quality: float
+) -> Iterator[str]:
     if not yardstick.uses_labels:
         labelled = yardstick.labelled_tasks
         lack = f"only {counted(labelled, 'task')} labelled" if labelled else "no labels"
         yield (
             f"with {lack}, quality means agreeing with the judge; label {FEWEST_TASKS} tasks or "
             "more to learn whether the judge is right"
+        )
+    if point is not None and point.quality.value < quality:
+        yield (
+            f"with or without a cut, these weights keep under {quality:.0%} of what the last stage "
+            "would gain alone: if the earlier scorers are only there to cut, weigh them less"
         )
     if point is not None and any(point.keep_top) and not point.quality.is_above(0.8):
         yield f"the quality kept may be as low as {point.quality.low:.0%}: more runs would tell"

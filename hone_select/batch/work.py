@@ -38,12 +38,7 @@ def tallied(plan: Plan) -> Iterator[Tally]:
 
 
 def in_process(plan: Plan, runner: Runner) -> Select:
-    def select(request: Request) -> Result:
-        session = Session(plan.selector.parts, request)
-        session.open()
-        return session.conclude(session.execute(runner))
-
-    return select
+    return lambda request: Session(plan.selector.parts, request).run_in_process(runner)
 
 
 class Work:

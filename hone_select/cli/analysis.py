@@ -145,6 +145,9 @@ def label(
         is_pick = len(labels) == 1 and "=" not in labels[0]
         given: Any = labels[0] if is_pick else _by_name("label", labels)
         stored = {run_id: labelling.label(run_id, given, store=store)}
+        if is_pick:
+            _tell(stored, f"Labelled {given} as the one to keep of run {run_id[:12]}.", as_json)
+            return
     count = counted(sum(map(len, stored.values())), "candidate")
     _tell(stored, f"Labelled {count} of {counted(len(stored), 'run')}.", as_json)
 

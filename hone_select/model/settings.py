@@ -53,6 +53,11 @@ class Spec(Record):
     code: str = ""
     """A short digest of its own code."""
 
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """What its answers depend on."""
+        return self.name, self.version, self.model, self.scale, self.code
+
     @field_validator("scale", mode="before")
     @classmethod
     def _has_two_ends(cls, scale: Any) -> Any:

@@ -4,7 +4,11 @@ import pytest
 
 from flows.keyframes import keyframes
 from flows.songs import songs
-from hone_select.report.html import explanation_page, write_page
+from hone_select.analysis import audit, tune
+from hone_select.analysis.sheets.audit import audit_sheet
+from hone_select.analysis.sheets.tuning import tuning_sheet
+from hone_select.report.html import explanation_page, sheet_page, write_page
+from tests.analysis.made_up import cascade, run_many
 from tests.browser import chromium_page
 from tests.report.test_html import run_full_of_markup
 
@@ -46,3 +50,15 @@ def test_a_page_full_of_markup_runs_nothing_fetches_nothing_and_fits_a_dark_phon
         assert page.evaluate("document.documentElement.scrollWidth") == 360
         background = page.evaluate("getComputedStyle(document.body).backgroundColor")
         assert background == "rgb(18, 19, 23)"
+
+
+def test_audit_and_tune_draw_their_plots_fetch_nothing_and_fit_a_phone():
+    selector = cascade(cheap_signal=0.7, vary={"<img src=probe.png>": [1, 2]})
+    run_many(selector, 25, labelled=True)
+    for sheet in (audit_sheet(audit(selector.name)), tuning_sheet(tune(selector))):
+        write_page(Path("sheet.html"), sheet_page(sheet))
+        with chromium_page(width=360) as (page, requests):
+            page.goto(Path("sheet.html").resolve().as_uri())
+            assert page.locator(".plot polyline").bounding_box()["width"] > 150
+            assert page.evaluate("document.documentElement.scrollWidth") == 360
+            assert (requests, page.locator("img").count()) == ([page.url], 0)

@@ -1,6 +1,7 @@
 """A cheap scorer, a cut and the judge, against judging everyone, all under a Prefect flow."""
 
 import json
+import tempfile
 from pathlib import Path
 
 from prefect import flow
@@ -25,9 +26,10 @@ def in_a_batch(recording, selector, lots, *, bulk):
     tasks = [(task, lot) for task in recording.tasks for lot in range(lots)]
     rows = [{"task": f"{task['id']} {lot}", "candidates": task["names"]} for task, lot in tasks]
     recording.calls.clear()
-    name = f"{lots} {selector.fingerprint}"
-    run_batch(selector, rows, out="winners.jsonl", name=name, bulk=bulk, store=f"{name}.db")
-    winners = [json.loads(line)["winner"] for line in Path("winners.jsonl").open()]  # noqa: SIM115
+    run_batch(selector, rows, out="winners.jsonl", bulk=bulk, store=tempfile.mkdtemp(dir="."))
+    winners = [
+        json.loads(line)["winner"] for line in Path("winners.jsonl").read_bytes().splitlines()
+    ]
     pairs = zip(tasks, winners, strict=True)
     quality = mean([recording.quality(task, won and won["data"]) for (task, _), won in pairs])
     return f"{quality:.3f}", f"{recording.calls[recording.judge] / len(rows):.1f}"

@@ -5,8 +5,8 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from tests.benchmarks.timing import medians, process, program, row, shown
 from tests.benchmarks.speed.workload import best_of_16
+from tests.benchmarks.timing import medians, process, program, row, shown
 
 REAL_RUNS, COPIES = 100, 999
 

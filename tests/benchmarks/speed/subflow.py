@@ -11,8 +11,8 @@ from prefect.cache_policies import INPUTS, NO_CACHE
 from prefect.settings import PREFECT_API_URL, temporary_settings
 
 from hone_select.orchestration.server import BATCHING_SETTINGS
-from tests.benchmarks.timing import row, seconds, shown
 from tests.benchmarks.speed.workload import MEASURES, best_of_16, draft, is_filled
+from tests.benchmarks.timing import row, seconds, shown
 from tests.prefect_server import running_server
 
 OUR_TASK_RUNS = 7
