@@ -1,6 +1,5 @@
 """Ready-made gates that need no model. Data that is not text is searched as JSON."""
 
-import json
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -11,7 +10,7 @@ from hone_select.errors import ConfigError, InputError
 from hone_select.model.budget import Spend
 from hone_select.model.candidate import Candidate, Verdict
 from hone_select.model.record import suggest
-from hone_select.model.values import as_json
+from hone_select.model.values import as_json, as_text
 
 __all__ = ["contains", "expression", "regex"]
 
@@ -60,10 +59,7 @@ def _search(
     kind: str, pattern: re.Pattern[str], shown: str, absent: bool, options: dict[str, Any]
 ) -> Gate:
     def search(candidate: Candidate) -> Verdict:
-        output = _output(candidate)
-        found = pattern.search(
-            output if isinstance(output, str) else json.dumps(output, ensure_ascii=False)
-        )
+        found = pattern.search(as_text(_output(candidate), indent=None))
         if (found is None) == absent:
             return Verdict(True)
         return Verdict(False, f"{shown} is {'present' if absent else 'not found'}")

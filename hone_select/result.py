@@ -198,9 +198,9 @@ class Result:
 
     def explain(self, candidate: str | None = None) -> str:
         """What `hone-select explain` prints, as plain text of 80 columns."""
-        from hone_select.report.terminal import as_text
+        from hone_select.report.terminal import explanation_text
 
-        return as_text(self, candidate)
+        return explanation_text(self, candidate)
 
     def __repr__(self) -> str:
         return f"<Result {self.run_id[:12]} {self.status}>"

@@ -15,7 +15,9 @@ weights = { critic = 3 }
 tie_margin = 0.5
 vary = { tone = ["dry", "warm"] }
 budget = { cost = 100 }
-gates = [{ contains = "draft" }, { regex = '^\\w', name = "starts" }, { expression = "size(output) < 99" }]
+gates = [
+  { contains = "draft" }, { regex = '^\\w', name = "starts" }, { expression = "size(output) < 99" },
+]
 pairwise = { model = "small", name = "editor" }
 
 [models.small]
@@ -35,7 +37,9 @@ keep_top = 2
 scorers = ["own.py:warmth", { command = ["PYTHON", "half.py"], name = "half" }]
 
 [[stages]]
-scorers = [{ model = "large", name = "critic", rubric_file = "rubric.md", scale = [1, 5], cost = 2 }]
+scorers = [
+  { model = "large", name = "critic", rubric_file = "rubric.md", scale = [1, 5], cost = 2 },
+]
 """
 YAML = """
 name: taglines

@@ -48,7 +48,7 @@ def _shown(value: object) -> Json:
         return None
 
 
-def as_text(value: Json) -> str:
+def json_line(value: Json) -> str:
     text = json.dumps(value, ensure_ascii=False)
     return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
@@ -122,5 +122,5 @@ def _write_csv(file: IO[str], lines: Iterable[str], columns: list[str]) -> None:
 def _cell(value: Json) -> str | float | None:
     if value is None or type(value) in (int, float):
         return value  # type: ignore[no-any-return]
-    text = value if isinstance(value, str) else as_text(value)
+    text = value if isinstance(value, str) else json_line(value)
     return f"'{text}" if _FORMULA.match(text) else text

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from hone_select.batch.output import Line, as_text, line_of, line_without_run, write_output
+from hone_select.batch.output import Line, json_line, line_of, line_without_run, write_output
 from hone_select.batch.plan import Plan
 from hone_select.batch.summary import Problem, Summary
 from hone_select.model.budget import Price, Spend
@@ -95,7 +95,7 @@ class Tally:
         return {index: json.loads(self._line(index))["reason"] for index in failed}
 
     def _keep(self, index: int, mark: _Mark, line: Line) -> None:
-        text = f"{as_text(line)}\n".encode()
+        text = f"{json_line(line)}\n".encode()
         with self._lock:
             offset = self._spool.seek(0, 2)
             self._spool.write(text)
@@ -103,7 +103,7 @@ class Tally:
 
     def _line(self, index: int) -> str:
         if (offset := self._marks[index].offset) is None:
-            return as_text(line_without_run(self._plan.items[index], "unfinished", _NOT_RUN))
+            return json_line(line_without_run(self._plan.items[index], "unfinished", _NOT_RUN))
         with self._lock:
             self._spool.seek(offset)
             return self._spool.readline()[:-1].decode()

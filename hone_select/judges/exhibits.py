@@ -1,14 +1,13 @@
 """A task or a candidate as a judge sees it: text, images and audio, and nothing of its origin."""
 
 import base64
-import json
 import re
 from collections.abc import Collection, Mapping
 from pathlib import Path, PurePath
 from typing import Any
 
 from hone_select.errors import InputError
-from hone_select.model.values import Json, TaskEncoder, readable
+from hone_select.model.values import Json, TaskEncoder, as_text, readable
 
 LARGEST_FILE_BYTES = 20 * 2**20
 # By content, since bytes have no name and a service refuses an image under the wrong type.
@@ -57,10 +56,6 @@ def parts_of(data: Any, files: Mapping[str, Path], shown: Collection[str] | None
     for number, (source, name) in enumerate(exhibit.attached.items(), 1):
         parts += [f"Attachment {number}:", _part(source, name)]
     return parts
-
-
-def as_text(plain: Json) -> str:
-    return plain if isinstance(plain, str) else json.dumps(plain, indent=2, ensure_ascii=False)
 
 
 def _part(source: Path | bytes, name: str) -> Part:

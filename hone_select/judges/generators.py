@@ -14,10 +14,9 @@ from hone_select.calls.options import Options
 from hone_select.errors import ConfigError, InputError
 from hone_select.judges.asking import ORDINARY_TEXT, Asker, File, model_of
 from hone_select.judges.exchange import Client, Message, Reply, Request
-from hone_select.judges.exhibits import as_text
 from hone_select.judges.reading import UnreadableReply
 from hone_select.model.candidate import Variation
-from hone_select.model.values import Json, as_json
+from hone_select.model.values import Json, as_json, as_text
 
 _THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 _FENCED = re.compile(r"\A```(?:json)?(.*)```\Z", re.DOTALL)

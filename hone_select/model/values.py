@@ -207,6 +207,11 @@ def as_json(value: Any, *, whole: bool = False) -> Json:
     return readable((Encoder() if whole else TaskEncoder()).encode(value, key=""))
 
 
+def as_text(plain: Json, *, indent: int | None = 2) -> str:
+    """Text as it is, and any other plain JSON spelt out."""
+    return plain if isinstance(plain, str) else json.dumps(plain, indent=indent, ensure_ascii=False)
+
+
 _BUILDERS: dict[str, Callable[[Any], Any]] = {
     "set": set,
     "frozenset": frozenset,

@@ -4,15 +4,18 @@ So everything that a user or a model wrote goes inside code spans and fences, wh
 """
 
 import re
+import textwrap
 from collections.abc import Iterable, Iterator, Mapping
 
 from hone_select.model.candidate import Candidate
-from hone_select.model.values import Json, as_json
+from hone_select.model.values import Json, as_json, as_text
 from hone_select.model.wording import clipped, listed, printable
 from hone_select.report import phrases
 from hone_select.report.explanation import Explanation, explanation_of
 from hone_select.result import Result
 
+_CARD_COLUMNS = 27
+"""An artifact's card cuts a longer line off."""
 _MOST_ROWS = 20
 _MOST_WINNER_CHARACTERS = 2_000
 _MOST_QUESTION_CHARACTERS = 10_000
@@ -39,11 +42,11 @@ def as_markdown(result: Result, *, with_content: bool) -> tuple[str, str]:
     explanation = explanation_of(result, result.ranking[:_MOST_ROWS])
     status = explanation.status.replace("_", " ").capitalize()
     verdict = f"**{status}**" + (f": candidate {explanation.winner}" if explanation.winner else "")
-    if with_content:
-        verdict = f"**{status}** {code(explanation.headline, 400)}"
+    headline = clipped(explanation.headline, 400) * with_content
     command = f"hone-select explain {explanation.run_id[:12]}"
-    body = [verdict, fenced(command), *_sections(explanation, with_content)]
-    return f"{verdict}\n\n`{command}`", "\n\n".join(body)
+    card = [verdict, *map(code, textwrap.wrap(headline, _CARD_COLUMNS)), fenced(command)]
+    body = [verdict, code(headline, 400), fenced(command), *_sections(explanation, with_content)]
+    return "\n\n".join(card), "\n\n".join(filter(None, body))
 
 
 def question(task: Json, by_label: Mapping[str, Candidate]) -> str:
@@ -59,7 +62,7 @@ def question(task: Json, by_label: Mapping[str, Candidate]) -> str:
 
 def _content(data: Json, files: Mapping[str, str], most_characters: int) -> Iterator[str]:
     if data is not None and data not in files.values():
-        text = phrases.as_text(data)
+        text = as_text(data)
         yield fenced(text[:most_characters] + "…" * (len(text) > most_characters))
     if files:
         yield fenced("\n".join([f"{key}: {path}" for key, path in files.items()][:_MOST_ROWS]))

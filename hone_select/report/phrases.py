@@ -1,9 +1,8 @@
 """Wording that the terminal, Markdown and HTML reports share."""
 
-import json
 
 from hone_select.model.budget import Spend
-from hone_select.model.values import Json
+from hone_select.model.values import as_text
 from hone_select.model.wording import counted
 from hone_select.report.explanation import (
     CandidateView,
@@ -19,10 +18,6 @@ _OUTCOMES = {
     "disagreed": "unsettled: the two orders disagree",
     "error": "unsettled: no answer",
 }
-
-
-def as_text(data: Json, *, indent: int | None = 2) -> str:
-    return data if isinstance(data, str) else json.dumps(data, indent=indent, ensure_ascii=False)
 
 
 def fate_of(candidate: CandidateView) -> str:

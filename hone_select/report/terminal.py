@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from hone_select.model.values import as_text
 from hone_select.model.wording import clipped, counted, listed, numbered
 from hone_select.report import phrases
 from hone_select.report.explanation import CandidateView, Explanation, MatchView, explanation_of
@@ -27,7 +28,7 @@ _ROOM_FOR_SCORES = 38
 _FATE_STYLES = {"won": "bold green", "finalist": "", "rejected": "red", "unverified": "yellow"}
 
 
-def as_text(result: Result, candidate: str | None = None) -> str:
+def explanation_text(result: Result, candidate: str | None = None) -> str:
     return to_text(render(result) if candidate is None else render_candidate(result, candidate))
 
 
@@ -41,7 +42,7 @@ def render(result: Result, *, everything: bool = False) -> RenderableType:
     return Group(
         plain(explanation.headline, f"bold {STATUS_STYLES[explanation.status]}"),
         _byline(explanation),
-        section("Task", plain(clipped(phrases.as_text(explanation.task, indent=None), 230))),
+        section("Task", plain(clipped(as_text(explanation.task, indent=None), 230))),
         *_winner(explanation, everything),
         _funnel(explanation),
         *_ranking(explanation, len(ranked)),
@@ -84,7 +85,7 @@ def _byline(explanation: Explanation) -> Text:
 
 def _content(candidate: CandidateView, most_lines: int | None) -> Iterator[RenderableType]:
     if candidate.data is not None and candidate.data not in candidate.files.values():
-        lines = phrases.as_text(candidate.data).split("\n")
+        lines = as_text(candidate.data).split("\n")
         if most_lines is not None:
             hidden = len(lines) - most_lines
             lines = [line if len(line) <= 400 else f"{line[:400]}…" for line in lines[:most_lines]]

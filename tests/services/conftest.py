@@ -1,50 +1,21 @@
 """A real PostgreSQL and real process workers, all on loopback."""
 
 import os
-import shutil
 import signal
-import socket
 import subprocess
 import sys
-import tempfile
 import uuid
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 
-PASSWORD = "correct-horse-battery"
-
-
-def _programs():
-    installed = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
-    initdb = shutil.which("initdb", path=os.pathsep.join([os.environ["PATH"], *installed]))
-    assert initdb, "these tests need PostgreSQL's server programs"
-    return Path(initdb).resolve().parent
+from tests.postgres_server import running_postgres
 
 
 @pytest.fixture(scope="session")
 def postgres_server():
-    # PostgreSQL refuses to run as root, and another user cannot enter pytest's folders.
-    user = "nobody" if os.geteuid() == 0 else None
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    with tempfile.TemporaryDirectory(prefix="hone-select-postgres-") as folder:
-        Path(folder, "password").write_text(PASSWORD)
-        if user:
-            shutil.chown(folder, user)
-
-        def run(program, *arguments):
-            command = [_programs() / program, "-D", "data", *arguments]
-            subprocess.run(command, user=user, cwd=folder, check=True, stdin=subprocess.DEVNULL)
-
-        run("initdb", "-U", "hone", "--pwfile=password", "-A", "scram-sha-256", "-E", "UTF8", "-N")
-        settings = f"-h 127.0.0.1 -p {port} -k {folder} -c fsync=off"
-        run("pg_ctl", "-o", settings, "-l", "log", "-w", "start")
-        try:
-            yield f"postgresql://hone:{PASSWORD}@127.0.0.1:{port}"
-        finally:
-            run("pg_ctl", "-m", "immediate", "-w", "stop")
+    with running_postgres() as url:
+        yield url
 
 
 @pytest.fixture

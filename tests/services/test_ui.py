@@ -27,7 +27,7 @@ def open_artifact(page, result):
     card.wait_for()
     save(page, f"{result.run.setup.settings.name}-run")
     card.click()
-    page.get_by_text("Ranking").wait_for()
+    page.get_by_role("heading", name="Ranking").wait_for()
     save(page, f"{result.run.setup.settings.name}-artifact")
     return page.inner_text("body")
 
@@ -54,13 +54,14 @@ def test_markup_in_a_candidate_is_shown_as_text_and_fetches_nothing(server):
 
 
 def test_a_person_settles_a_tie_in_the_resume_dialog(server):
-    selector = Selector("asking", ask_person_seconds=200)
+    selector = Selector("asking", ask_person_seconds=90)
     with ThreadPoolExecutor() as pool, chromium_page() as (page, _):
         running = pool.submit(copy_context().run, selector.run, "t", candidates=["north", "south"])
         paused = {"state": {"type": {"any_": ["PAUSED"]}}}
         (run,) = server.eventually(lambda: server.read("flow_runs", flow_runs=paused))
         page.goto(f"{server.url.removesuffix('/api')}/runs/flow-run/{run['id']}")
-        page.get_by_role("button", name="Resume").click()
+        page.get_by_role("button", name="Open menu").first.click()
+        page.get_by_role("menuitem", name="Resume").click()
         dialog = page.get_by_role("dialog")
         dialog.get_by_text("south").wait_for()
         save(page, "question")

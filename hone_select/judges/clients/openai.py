@@ -13,10 +13,9 @@ from hone_select.errors import InputError
 from hone_select.judges.clients.chat import ChatService, Completion
 from hone_select.judges.clients.service import Connection, Service, ServiceSettings
 from hone_select.judges.exchange import Request, Stop, Token
-from hone_select.judges.exhibits import as_text
 from hone_select.model.candidate import variation_seed
 from hone_select.model.settings import Amount, Share
-from hone_select.model.values import as_json
+from hone_select.model.values import as_json, as_text
 
 Structured = Literal["json_schema", "json_object", "off"]
 LimitField = Literal["max_tokens", "max_completion_tokens"]

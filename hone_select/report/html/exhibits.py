@@ -9,9 +9,8 @@ from typing import Literal, NamedTuple
 from rich.filesize import decimal
 
 from hone_select.model.evidence import Draft
-from hone_select.model.values import TAG
+from hone_select.model.values import TAG, as_text
 from hone_select.model.wording import counted
-from hone_select.report import phrases
 from hone_select.report.explanation import CandidateView
 
 MOST_FILE_BYTES = 40_000_000
@@ -57,7 +56,7 @@ class Gallery:
         files = [self._file(label, Path(path)) for label, path in candidate.files.items()]
         if candidate.data is None or candidate.data in candidate.files.values():
             return files
-        text = phrases.as_text(candidate.data)
+        text = as_text(candidate.data)
         if type(draft["data"]) is dict and draft["data"].get(TAG) == "bytes":
             return [Exhibit("note", f"{decimal(len(base64.b64decode(text)))} of data"), *files]
         if _SVG.match(text) and len(text) <= min(self._room, MOST_FILE_BYTES):

@@ -9,14 +9,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hone_select.errors import ConfigError
 from hone_select.model import wording
+from hone_select.model.values import as_text
 from hone_select.report import phrases
 
 
 def render(template_name: str, **values: object) -> str:
     """A whole page. Every value is escaped, and an undefined name is an error.
 
-    Templates can call `phrases.*` and `wording.*`, and have the filters `number` (two decimals,
-    or a dash for None) and `percent` (0..1 as a length for an SVG attribute).
+    Templates can call `as_text`, `phrases.*` and `wording.*`. The filters are `number` (two
+    decimals, or a dash for None) and `percent` (0..1 as a length for an SVG attribute).
     """
     return _environment().get_template(template_name).render(**values)
 
@@ -43,7 +44,7 @@ def _environment() -> Environment:
         # Only plain text: markup that a macro made is a subclass, and has been through here.
         finalize=lambda value: wording.printable(value) if type(value) is str else value,
     )
-    environment.globals |= {"phrases": phrases, "wording": wording}
+    environment.globals |= {"phrases": phrases, "wording": wording, "as_text": as_text}
     environment.filters |= {
         "number": phrases.number_text,
         "percent": lambda share: f"{min(max(share, 0), 1):.2%}",

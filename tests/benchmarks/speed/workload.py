@@ -1,6 +1,7 @@
 """Components that cost nothing, so that timing a selection times the engine."""
 
 import zlib
+from pathlib import Path
 
 from hone_select import Selector, Stage
 
@@ -43,3 +44,9 @@ def checksum(candidate):
 best_of_16 = Selector(
     "bench", generate=write, n=16, gates=[filled], stages=[Stage([length, variety, checksum])]
 )
+
+
+def write_tasks(count):
+    path = Path(f"tasks-{count}.jsonl")
+    path.write_text("".join(f'"topic {number}"\n' for number in range(count)))
+    return path
