@@ -41,7 +41,8 @@ def as_markdown(result: Result, *, with_content: bool) -> tuple[str, str]:
     """A summary for the artifact's card, and its body. Without content, only names and numbers."""
     explanation = explanation_of(result, result.ranking[:_MOST_ROWS])
     status = explanation.status.replace("_", " ").capitalize()
-    verdict = f"**{status}**" + (f": candidate {explanation.winner}" if explanation.winner else "")
+    won = f": candidate {explanation.winner}" if explanation.winner and not with_content else ""
+    verdict = f"**{status}**{won}"
     headline = clipped(explanation.headline, 400) * with_content
     command = f"hone-select explain {explanation.run_id[:12]}"
     card = [verdict, *map(code, textwrap.wrap(headline, _CARD_COLUMNS)), fenced(command)]

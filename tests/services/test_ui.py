@@ -66,7 +66,7 @@ def test_a_person_settles_a_tie_in_the_resume_dialog(server):
         dialog.get_by_text("south").wait_for()
         save(page, "question")
         shown = sorted(["north", "south"], key=dialog.inner_text().index)
-        dialog.get_by_role("combobox").click()
+        dialog.get_by_text("Select", exact=True).click()
         page.get_by_role("option", name="B").click()
         dialog.get_by_role("button", name="Resume").click()
         result = running.result()
