@@ -6,7 +6,7 @@ export DO_NOT_TRACK := 1
 export PREFECT_SERVER_ANALYTICS_ENABLED := false
 export LITELLM_LOCAL_MODEL_COST_MAP := True
 
-.PHONY: demo test test-slow lint benchmark
+.PHONY: demo test test-slow lint benchmark quality
 
 demo: $(VENV)/has-demo
 	$(BIN)/python -m flows.song
@@ -26,6 +26,10 @@ lint: $(VENV)/has-dev
 
 benchmark: $(VENV)/has-benchmark
 	$(BIN)/python -m tests.benchmarks.speed
+
+# Needs the recordings that docs/quality.md describes.
+quality: $(VENV)/has-test
+	$(BIN)/python -m tests.benchmarks.quality
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

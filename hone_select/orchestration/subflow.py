@@ -3,6 +3,7 @@
 import functools
 import re
 import signal
+from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
@@ -20,6 +21,7 @@ from hone_select.errors import ConfigError, HoneSelectError, ServiceError
 from hone_select.model.run import Run
 from hone_select.model.secrets import scrub
 from hone_select.orchestration import outage, server
+from hone_select.orchestration.clients import shared_clients
 from hone_select.orchestration.publish import outcome_line, publish
 from hone_select.orchestration.retries import run_id_across_retries
 from hone_select.orchestration.tasks import TaskRunner
@@ -32,6 +34,7 @@ class _Selection:
     session: Session
     parent_flow_run_id: str | None
     shares_content: bool
+    on_start: Callable[[], None] = lambda: None
     has_started: bool = False
     run: Run | None = None
     error: BaseException | None = None
@@ -47,6 +50,7 @@ def _select(run_id: str, seed: int) -> State[Any]:
     """Gated best-of-N selection. The artifact says who won and why."""
     selection = _CURRENT.get()
     selection.has_started = True
+    selection.on_start()
     session = selection.session
     runner = TaskRunner(
         server.current_link(selection.parent_flow_run_id),
@@ -113,7 +117,7 @@ def run_as_subflow(session: Session) -> Result:
     selection = _Selection(session, server.current_flow_run_id(), shares_content)
     token = _CURRENT.set(selection)
     try:
-        with server.prefect_server():
+        with server.prefect_server(), shared_clients() as selection.on_start:
             _run_flow(selection)
     except Exception as error:
         if selection.run is not None:

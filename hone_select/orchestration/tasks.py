@@ -13,6 +13,7 @@ from prefect.client.schemas import State
 from prefect.context import TaskRunContext
 from prefect.states import Failed
 from prefect.transactions import get_transaction
+from prefect.utilities.annotations import opaque
 
 from hone_select.calls.runner import NoAnswerError
 from hone_select.errors import HoneSelectError
@@ -135,11 +136,15 @@ class TaskRunner(PrefectRunner):
     def _run(
         self, task: Task[..., Any], step: _Step, upstream: list[State[Any]]
     ) -> tuple[State[Any], str | None]:
-        state: State[Any] = task(step, wait_for=upstream, return_state=True)
+        # Without opaque, Prefect searches every field of each state for further states.
+        links: list[Any] = [opaque(state) for state in upstream]
+        state: State[Any] = task(step, wait_for=links, return_state=True)
         if step.error is not None:
             raise step.error
         if step.trace_span is not None:
             self.trace_spans[str(state.state_details.task_run_id)] = step.trace_span
+        if step.trace_span is not None and state.is_completed():
+            return state, None  # It ran here, so its answers are known already.
         return state, state.result(_sync=True)  # type: ignore[call-overload]
 
     def ask_person(self, candidates: Sequence[Candidate], timeout_seconds: float) -> int:

@@ -1,6 +1,5 @@
 """Wording that the terminal, Markdown and HTML reports share."""
 
-
 from hone_select.model.budget import Spend
 from hone_select.model.values import as_text
 from hone_select.model.wording import counted

@@ -1,10 +1,16 @@
 """Clocks and tables for the benchmarks."""
 
-import os
 import statistics
 import subprocess
 import sys
 import time
+
+_MEASURE = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
 
 
 def seconds(work):
@@ -25,12 +31,9 @@ def program(*arguments):
 
 
 def process(*arguments):
-    started = time.perf_counter()
-    quiet = subprocess.DEVNULL
-    child = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=quiet, stderr=quiet)
-    _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0, arguments
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    """By way of a small process, since a child's peak memory starts out as its parent's."""
+    command = [sys.executable, "-S", "-c", _MEASURE, sys.executable, *map(str, arguments)]
+    return tuple(map(float, subprocess.check_output(command).split()))
 
 
 def shown(seconds):

@@ -2,11 +2,12 @@
 
 import shutil
 import sqlite3
+import statistics
 from contextlib import closing
 from pathlib import Path
 
 from tests.benchmarks.speed.workload import best_of_16
-from tests.benchmarks.timing import medians, process, program, row, shown
+from tests.benchmarks.timing import process, program, row, shown
 
 REAL_RUNS, COPIES = 100, 999
 
@@ -60,7 +61,9 @@ def main():
         for c in commands
         for s in ("small.db", "large.db")
     ]
-    prefect, *times = medians([lambda: process("-c", "from prefect import flow"), *works], 9)
+    works.insert(0, lambda: process("-c", "from prefect import flow"))
+    rounds = [[work()[0] for work in works] for _ in range(9)]
+    prefect, *times = map(statistics.median, zip(*rounds, strict=True))
     row("from prefect import flow", shown(prefect))
     for command, small, large in zip(commands, times[::2], times[1::2], strict=True):
         row(" ".join(command), shown(small), shown(large), f"{large / prefect:.2f}x")
