@@ -54,6 +54,8 @@ def load_config(path: Path) -> Selector:
             raise ConfigError(f"line {line}: {error.problem.partition(' with value')[0]}") from None
         except (YAMLError, ValueError, RecursionError) as error:
             raise ConfigError(str(error).splitlines()[0]) from None
+        if not settings:
+            raise ConfigError("it is empty: declare a selector in it")
         settings = {"name": path.stem} | _table(settings)
         return _Config(path.absolute().parent, settings.pop("models", {})).selector(settings)
 

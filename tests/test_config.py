@@ -141,3 +141,10 @@ def test_check_exits_2_on_broken_toml_and_names_the_line(cli):
     Path("s.toml").write_text("n = 3\npolicy = argmax\n")
     checked = cli("check", "s.toml")
     assert checked.returncode == 2 and "line 2" in checked.stderr
+
+
+@pytest.mark.parametrize("name", ["empty.toml", "empty.yaml"])
+def test_an_empty_file_is_no_selector(name):
+    Path(name).write_text("# nothing yet\n")
+    with pytest.raises(ConfigError, match="it is empty"):
+        load_selector(name)

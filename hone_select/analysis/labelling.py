@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import reprlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -99,7 +100,12 @@ def _cells(row: Json) -> tuple[str, str, object]:
             f"{next(iter(cells))!r} may hold ratings: call it 'rating', or remove it if each row "
             "names the candidate to keep"
         )
-    return str(named["run"]), str(named["candidate"]), named.get("rating", _KEEP)
+    rating = named.get("rating", _KEEP)
+    # With three digits after it, a comma may as well separate thousands.
+    if isinstance(rating, str) and re.fullmatch(r"-?\d+,\d\d?", rating):
+        rating = rating.replace(",", ".")
+    # pandas writes a column of whole numbers that has a gap as 1.0, 2.0.
+    return str(named["run"]), str(named["candidate"]).removesuffix(".0"), rating
 
 
 def _record(marks: Mapping[RunSummary, list[Mark]]) -> dict[str, RunLabels]:

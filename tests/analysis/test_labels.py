@@ -51,7 +51,7 @@ def test_a_bad_label_records_nothing(result, labels):
 
 def test_a_spreadsheets_file_is_read_and_its_blank_ratings_are_skipped(result, cli):
     run = result.run_id[:12]
-    text = f"Run ID;Candidate;Rating;Note\r\n{run};#1;4;ok\r\n\r\n{run};2;;\r\n{run};3; 1.5;\r\n"
+    text = f"Run ID;Candidate;Rating;Note\r\n{run};#1;4;ok\r\n\r\n{run};2;;\r\n{run};3.0; 1,5;\r\n"
     Path("labels.CSV").write_text(text, encoding="utf-8-sig", newline="")
     assert cli("label", "--file", "labels.CSV").stdout == "Labelled 2 candidates of 1 run.\n"
     assert labels_of(result) == {0: 4, 2: 1.5}
@@ -63,6 +63,7 @@ def test_a_spreadsheets_file_is_read_and_its_blank_ratings_are_skipped(result, c
         ("run,candidate,rating", ["1,4", "9,2"], "line 3: no candidate '9'"),
         ("run,candidate,rating", ["1,4", "1,2"], "line 3: .* rated both 4 and 2"),
         ("run,candidate,stars", ["1,4"], "line 2: 'stars' may hold ratings"),
+        ("run,candidate,rating", ['1,"1,234"'], "line 2: .* make it a number"),
         ("run,candidate", ["1", "2"], "line 3: .* two rows"),
     ],
 )
