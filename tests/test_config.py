@@ -108,7 +108,7 @@ MODEL = "models: {m: {model: x, base_url: 'http://127.0.0.1:1'}}\n"
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "is no table"),
+        ("- a list", "is no table"),
         ("n: 1\nn: 2", "line 2: found duplicate key"),
         ("n: [1\ngates: 2", "line 2"),
         ("polcy: argmax", "did you mean 'policy'"),
