@@ -16,7 +16,7 @@ from hone_select.model.budget import Budget
 from hone_select.model.candidate import Candidate, Verdict
 from hone_select.model.record import checked, suggest
 from hone_select.model.settings import OUTPUT_SCHEMA, Role, Settings, Spec
-from hone_select.model.values import Encoder, digest
+from hone_select.model.values import TaskEncoder, digest
 
 Function = Callable[..., Any]
 PLAIN_SETTINGS = (
@@ -186,15 +186,21 @@ class Assembly:
     def _vary(self, vary: Any) -> Any:
         if not isinstance(vary, Mapping):
             return vary
+        encoder = TaskEncoder()
         try:
-            return {
-                name: [Encoder().encode(value) for value in values]
+            encoded = {
+                name: [encoder.encode(value, str(name)) for value in values]
                 if isinstance(values, list | tuple | range) or hasattr(values, "tolist")
                 else values
                 for name, values in vary.items()
             }
         except InputError as error:
-            raise ConfigError(f"{self._owner}: vary={reprlib.repr(vary)}: {error}") from None
+            raise ConfigError(f"{self._owner}: vary cannot be used: {error}") from None
+        for name in encoder.secrets:
+            raise ConfigError(
+                f"{self._owner}: vary.{name} would be recorded: keep it in the generator's own code"
+            )
+        return encoded
 
     def _add_all(self, setting: str, role: Role, functions: Any) -> list[Spec]:
         return [self._add(one, role) for one in _functions(self._owner, setting, functions)]

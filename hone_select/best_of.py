@@ -107,6 +107,8 @@ def best_of_n(
     for name, function in (("fn", fn), ("reward", reward or fn)):
         if not callable(function):
             raise ConfigError(f"best_of_n: {name}={function!r}: give a function")
+    if reward is not None and not _takes_two(reward):
+        raise ConfigError(f"best_of_n: make {name_of(reward) or 'reward'} take (output, inputs)")
     for name in run_options.keys() - _RUN_OPTIONS:
         raise ConfigError(f"best_of_n: {name}: no such option; {suggest(name, _RUN_OPTIONS)}")
     choices: dict[str, Any] = {"n": n, "fail_count": n if fail_count is None else fail_count}
@@ -138,6 +140,16 @@ def best_of_n(
     functools.update_wrapper(wrapped, fn, updated=())
     vars(wrapped).update(full_result=full, attempts=attempts)
     return wrapped
+
+
+def _takes_two(function: Reward) -> bool:
+    try:
+        inspect.signature(function).bind(None, None)
+    except TypeError:
+        return False
+    except ValueError:  # Some built-ins have no signature.
+        pass
+    return True
 
 
 def _encoded(value: Any) -> Any:

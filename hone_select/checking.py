@@ -60,9 +60,9 @@ def check(parts: Assembly) -> Check:
         stages.append((f"stage {number}{cut}", [*stage.scorers]))
     stages.append(("escalate", [settings.pairwise]))
 
-    def outlay(spec: Spec, calls: int) -> Outlay:
+    def outlay(spec: Spec, calls: int, *, likely: bool = False) -> Outlay:
         quote = parts.components[spec.name].quote
-        usd = quote() if quote else None
+        usd = quote(likely=likely) if quote else None
         usd = spec.usd if usd is None else usd
         total = None if usd is None and spec.remote else (usd or 0) * calls
         return Outlay(calls=calls, cost=spec.cost * calls, usd=total)
@@ -73,21 +73,27 @@ def check(parts: Assembly) -> Check:
             component=spec.name,
             model=spec.model,
             cached=parts.components[spec.name].is_cached,
-            usual=outlay(spec, usual[spec.name]),
+            usual=outlay(spec, usual[spec.name], likely=True),
             worst=outlay(spec, most[spec.name] * (1 + spec.retries)),
         )
         for stage, specs in stages
         for spec in filter(None, specs)
     ]
+    usual_sum, caps = _sum([step.usual for step in steps]), settings.budget
+    short = (
+        f"a usual run would take more than the {unit} budget of {cap:g}, and be cut short"
+        for unit, cap in (("cost", caps.cost), ("usd", caps.usd))
+        if cap is not None and (getattr(usual_sum, unit) or 0) > cap
+    )
     return Check(
         name=settings.name,
         n=settings.n,
         policy=settings.policy,
         steps=steps,
-        usual=_sum([step.usual for step in steps]),
+        usual=usual_sum,
         worst=_sum([step.worst for step in steps]),
         budget=settings.budget.model_dump(exclude_none=True),
-        warnings=list(shared_families(settings)),
+        warnings=[*short, *shared_families(settings)],
     )
 
 
@@ -118,7 +124,9 @@ def check_sheet(found: Check) -> Sheet:
         spend.append(["budget", f"stops it at {caps}"])
     notes = ["The worst case takes every retry, draw, extra at a cut and match."]
     if found.worst.usd:
-        notes.append("A model is priced for a prompt of a few pages and its longest reply.")
+        notes.append(
+            "A model is priced for a page or two of text and, at worst, its longest reply."
+        )
     header = ["", "", "usual", "at worst", ""]
     return Sheet(
         f"{found.name} is valid",

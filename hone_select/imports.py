@@ -41,6 +41,10 @@ def load_module(source: str, folder: Path) -> ModuleType:
     except HoneSelectError:
         raise
     except (Exception, SystemExit) as error:  # noqa: BLE001 - importing runs user code
+        if isinstance(error, ModuleNotFoundError) and error.name == source:
+            raise ConfigError(
+                f"there is no module {source!r}: name a module, a .py file or a config file"
+            ) from None
         own = [f for f in traceback.extract_tb(error.__traceback__) if f.name == "<module>"]
         place = f" at {own[-1].filename}, line {own[-1].lineno}" if own else ""
         raise ConfigError(f"{source} cannot be imported{place}: {describe(error)}") from None

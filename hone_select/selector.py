@@ -149,7 +149,7 @@ class Selector:
                 f"run {found.id[:12]} cannot be resumed, as {changed} changed since: undo that, or "
                 f"rescore its candidates with `hone-select run TARGET --from {found.id[:12]}`"
             )
-        store = found.database.location.url.render_as_string(hide_password=False)
+        store = found.database.location.with_password
         return dataclasses.replace(request, run_id=found.id, store=store)
 
     def serve(self, request: Request, *, orchestrate: bool) -> Result:

@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import functools
 import os
 import reprlib
 from collections.abc import Iterable, Mapping
@@ -24,7 +25,7 @@ from hone_select.model.budget import Budget, Ledger, Price
 from hone_select.model.decision import Decision
 from hone_select.model.evidence import Call, Draft, Job
 from hone_select.model.run import Run, Setup
-from hone_select.model.secrets import remember_secrets_in
+from hone_select.model.secrets import HIDDEN, lasting_part, remember_secrets_in
 from hone_select.model.settings import GIVEN, MAX_CANDIDATES
 from hone_select.model.values import Json, TaskEncoder, decode, digest, native
 from hone_select.result import Entry, Result
@@ -63,8 +64,8 @@ def encode_task(task: Any) -> tuple[Json, str, dict[str, str]]:
         contents = [file_digest(path) for path in encoder.paths if path.is_file()]
     except (InputError, OSError) as error:
         raise InputError(f"the task cannot be used: {error}") from None
-    # A text under a name such as "password" may be what the task is about.
-    return encoded, digest([encoded, contents, encoder.secrets])[:32], encoder.secrets
+    secrets = {name: lasting_part(name, text) for name, text in encoder.secrets.items()}
+    return encoded, digest([encoded, contents, secrets])[:32], encoder.secrets
 
 
 class Session:
@@ -78,6 +79,8 @@ class Session:
             raise ConfigError(f"{owner}: seed={self.seed!r}: make it a whole number")
         if request.budget is not None and checked_budget(owner, request.budget).usd is not None:
             parts.check_prices()
+        if request.eager:
+            remember_secrets_in(os.environ)
         parts.check_ready(generating=request.candidates is None)
         self.location = locate(request.store)
         if self.settings.local_only and not self.location.is_local:
@@ -127,11 +130,15 @@ class Session:
             seed=self.seed,
             given=None if self.given is None else len(self.given),
             target=self.request.target,
+            folder=self.request.target and str(Path.cwd()),
         )
 
     def _prepared(self, task: Any) -> Any:
         if self.parts.input_schema and (fault := self.parts.input_schema.fault_in(task)):
             raise InputError(f"the task does not fit the input_schema of {self._owner}: {fault}")
+        return self._rewritten(task)
+
+    def _rewritten(self, task: Any) -> Any:
         if self.parts.before:
             task = copier(task)()
         for hook in self.parts.before:
@@ -142,8 +149,18 @@ class Session:
     def _task_of(self, earlier: Run) -> Any:
         """The stored task, with the secrets that were left out of it taken from the given one."""
 
+        given = self.request.task
+
+        @functools.cache
+        def from_hooks() -> dict[str, str]:
+            """The one reason to run them again, as only they know a key that they added."""
+            task = decode(earlier.setup.task) if given is None else given
+            return encode_task(self._rewritten(task))[2]
+
         def secret(name: str) -> str:
-            if (value := encode_task(self.request.task)[2].get(name)) is None:
+            if (
+                value := encode_task(given)[2].get(name) or from_hooks().get(name, HIDDEN)
+            ) == HIDDEN:
                 raise InputError(
                     f"the task of run {earlier.id[:12]} held {name!r}, which is never stored: "
                     "pass the task again, as in selector.resume(run_id, task=task)"
@@ -159,8 +176,6 @@ class Session:
         """Run the stages. If this is interrupted, the record holds all that had ended."""
         request, earlier = self.request, self._earlier
         runner.check_limits(spec.global_limit for spec in self.settings.specs if spec.global_limit)
-        if request.eager:
-            remember_secrets_in(os.environ)
         self._recorder = recorder = Recorder(
             self._database, self.run_id, self.setup, runner.link, earlier, eager=request.eager
         )

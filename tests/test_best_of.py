@@ -121,3 +121,8 @@ def test_a_cached_prefect_task_gives_each_attempt_a_fresh_sample(server):
 def test_bad_settings_fail_at_once(options):
     with pytest.raises(ConfigError):
         wrap(1, **options)
+
+
+def test_a_reward_that_cannot_be_called_is_refused_before_any_attempt():
+    with pytest.raises(ConfigError, match=r"take \(output, inputs\)"):
+        best_of_n(str, reward=lambda output: 1)

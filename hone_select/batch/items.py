@@ -64,11 +64,12 @@ def _from_cells(cells: dict[str, str]) -> dict[str, Json]:
 
 
 def _item(place: str, row: Any) -> Item:
-    if not isinstance(row, dict) or "task" not in row:
+    if not isinstance(row, dict):
         return Item(place, row)
-    if others := [key for key in row if key not in _OWN_KEYS]:
-        if "candidates" not in row:
-            return Item(place, row)
+    others = [key for key in row if key not in _OWN_KEYS]
+    if "task" not in row or (others and "candidates" not in row):
+        return Item(place, row, id=row.get("id"))
+    if others:
         raise InputError(
             f"{clipped(str(others[0]), 40)!r} stands beside the task and its candidates, where "
             "nothing would read it: move it into the task, or remove it"

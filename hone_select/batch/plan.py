@@ -60,7 +60,7 @@ class Plan:
         self.budget = budget
         self.location = Session(self.selector.parts, Request(None, None, 0, store, budget)).location
         # As a URL, so that user code that changes the working folder does not move the store.
-        self._store = self.location.url.render_as_string(hide_password=False)
+        self._store = self.location.with_password
         self.database = open_database(self.location, create=True)
         with self.database.writing() as connection:
             connection.execute(runs.delete().where(runs.c.id == ""))  # Fails if it is read-only.

@@ -45,7 +45,8 @@ class Summary(Record):
     @property
     def advice(self) -> str | None:
         if not self.left:
-            return None
+            is_stuck = self.reused == self.items > self.winners
+            return "To select afresh, give the batch another name or seed." if is_stuck else None
         left = counted(self.left, "item")
         if self.budget_stop is None:
             return f"Run the batch again to take up {left}; no call that succeeded is repeated."

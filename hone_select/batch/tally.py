@@ -64,6 +64,10 @@ class Tally:
     def left(self) -> list[int]:
         return [index for index, mark in self._marks.items() if not mark.is_settled]
 
+    @property
+    def has_winners(self) -> bool:
+        return any(mark.has_winner for mark in self._marks.values())
+
     def spent_on(self, index: int) -> Price:
         return Price(*self._marks[index].spent[:2])
 

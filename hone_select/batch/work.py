@@ -26,15 +26,19 @@ _UNWIND_SECONDS = 5
 
 @contextmanager
 def tallied(plan: Plan) -> Iterator[Tally]:
-    """The whole batch, claimed for this process. However the block ends, the output is written."""
+    """The whole batch, claimed for this process. Its output is written when the block ends."""
     with claim(plan.database, plan.id) as is_ours:
         if not is_ours:
             raise ServiceError("this batch is running already: wait for it to end, or stop it")
         with closing(Tally(plan, range(len(plan.items)))) as tally:
             try:
                 yield tally
-            finally:
-                tally.write()
+            except BaseException:
+                # A wrong key must not replace an earlier batch's results with nothing.
+                if tally.has_winners or not (plan.out and plan.out.exists()):
+                    tally.write()
+                raise
+            tally.write()
 
 
 def in_process(plan: Plan, runner: Runner) -> Select:

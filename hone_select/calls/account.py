@@ -7,9 +7,8 @@ from collections.abc import Sequence
 
 from hone_select.model.budget import FREE, Ledger, Price
 
-# Of a cap on seconds, so that what generation made can still be gated and scored.
-_START_GENERATING_BY = 2 / 3
-_STOP_GENERATING_BY = 0.85
+_TIME_SHARES = {"generator": (2 / 3, 0.85), "gate": (0.9, 0.92)}
+"""Of a cap on seconds, to start and to end by, so that the later stages still get some."""
 
 
 class Account:
@@ -32,25 +31,26 @@ class Account:
         self._room = FREE
         self._lock = threading.RLock()
 
-    def time_limits(self, *, leave_time: bool) -> tuple[float, float]:
+    def time_limits(self, role: str, *, leave_time: bool) -> tuple[float, float]:
         """When no further call starts, and when those in flight are given up."""
-        if not leave_time or self.deadline == math.inf:
+        if not leave_time or self.deadline == math.inf or role not in _TIME_SHARES:
             return self.deadline, self.deadline
-        span = self.deadline - self._opened
-        return self._opened + span * _START_GENERATING_BY, self._opened + span * _STOP_GENERATING_BY
+        (start, end), span = _TIME_SHARES[role], self.deadline - self._opened
+        return self._opened + span * start, self._opened + span * end
 
-    def reserve(self, price: Price, *, room: Price | None = None) -> str | None:
+    def reserve(
+        self, price: Price, *, room: Price | None = None, at_least: Price = FREE
+    ) -> str | None:
         """Set the price aside, or name the cap in the way.
 
-        Generation passes the `room` to keep for later stages, which draw on it first.
+        Generation passes the `room` to keep for later stages, which draw on it first, but
+        leave `at_least` of it.
         """
         if not self._ledgers:
             return None
         with self._lock:
             if room is None:
-                room = Price(
-                    *(max(0, kept - due) for kept, due in zip(self._room, price, strict=True))
-                )
+                room = Price(*map(max, self._room.plus(price, -1), at_least))
             change = price.plus(room).plus(self._room, -1)
             for count, ledger in enumerate(self._ledgers):
                 if cap := ledger.reserve(change):

@@ -12,6 +12,7 @@ from hone_select.model.candidate import Candidate, Preference, Score, Verdict
 from hone_select.model.secrets import scrub
 from hone_select.model.settings import Scale
 from hone_select.model.values import native
+from hone_select.model.wording import OFF_SCALE
 
 Answer = dict[str, Any]
 """The fields of a Call that say what was answered."""
@@ -55,7 +56,7 @@ def _on_scale(value: float, scale: Scale) -> float:
     for end in scale:
         if math.isclose(value, end, rel_tol=1e-12, abs_tol=1e-15):
             return end
-    raise InputError(f"returned {value:.12g}, outside its scale of {scale[0]:g} to {scale[1]:g}")
+    raise InputError(f"returned {value:.12g}, {OFF_SCALE} of {scale[0]:g} to {scale[1]:g}")
 
 
 def read_verdict(returned: Any) -> Answer:

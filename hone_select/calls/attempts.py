@@ -161,13 +161,15 @@ class Attempts:
         meter.abort()
         if self.time_limits()[1] < started + timeout:
             return {"stopped": "seconds"}, None
+        if self._component.role == "generator" and self._spec.concurrency == 1:
+            # One that is only late may be about to write to the path that the next call uses.
+            wait([future], min(timeout, self.time_limits()[1] - time.monotonic()))
         return {"error": f"timed out after {timeout:g} s"}, TransientError("")
 
     def _call(self, job: Job, meter: Meter) -> tuple[Answer, TransientError | None]:
         component = self._component
         meters.CURRENT.set(meter)
-        if self._spec.resource is not None:
-            HELD.set(HELD.get() | {self._spec.resource})
+        HELD.set((*HELD.get(), self._slots, self._resource))
         subjects = self._subjects.of(component, job)
         try:
             args, kwargs = self._subjects.arguments(component, subjects)

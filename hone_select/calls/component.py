@@ -8,8 +8,8 @@ A ready-made component, such as a judge or a command, is a callable object that 
 - `hone_role`: the one role that it can play;
 - `hone_ready()`: raises ConfigError if no call could work, as without a key;
 - `hone_local`: whether the model that it calls is known to be on this machine;
-- `hone_quote(*arguments)`: the most that one call can cost in dollars, or None if unknown.
-  Without arguments, the same for a call of ordinary size.
+- `hone_quote(*arguments, likely=False)`: the most that one call can cost in dollars, or with
+  `likely` what it probably will; None if unknown. Without arguments, a call of ordinary size.
 """
 
 import functools

@@ -5,21 +5,25 @@ own module. Values that this code itself changes, such as a counter or a log, ar
 than settings and are left out, as are secrets and anything large or opaque.
 """
 
-import dataclasses
+import datetime
 import dis
 import enum
 import functools
+import hashlib
 import inspect
+import itertools
+import numbers
 import re
+import string
+import sys
+import uuid
 from collections.abc import Iterator
 from pathlib import PurePath
-from types import CodeType, FunctionType, MethodType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel
-
 from hone_select.model.secrets import is_secret_name, remember_secret
-from hone_select.model.values import digest
+from hone_select.model.values import digest, fields_of
 
 _MOST_ITEMS = 10_000
 _DEEPEST = 12
@@ -27,7 +31,13 @@ _MUTATORS = {
     *("append", "appendleft", "extend", "insert", "add", "update", "setdefault"),
     *("pop", "popleft", "popitem", "remove", "discard", "clear", "sort", "reverse"),
 }
-_SCALARS = (str, bytes, int, float, complex, type(None), PurePath, enum.Enum, range)
+_SCALARS = (
+    *(str, bytes, numbers.Number, type(None), PurePath, enum.Enum, range, uuid.UUID),
+    *(datetime.date, datetime.time, datetime.timedelta),
+)
+_LOADS_ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD")
+_MOST_HOLDERS = 200
+_LARGEST_ARRAY_BYTES = 16 * 2**20
 
 
 class Fingerprint(NamedTuple):
@@ -40,11 +50,13 @@ class _Facts(NamedTuple):
     global_names: tuple[str, ...]
     attributes: tuple[str, ...]
     changed: frozenset[str]
+    """Variables and, with a leading dot, attributes."""
 
 
 def fingerprint(function: Any) -> Fingerprint:
     walk = _Walk()
     walk.callable(function, "")
+    walk.read_holders()
     values = [(name, text) for name, text in walk.values if name not in walk.changed]
     return Fingerprint(digest(walk.code)[:12], digest(values))
 
@@ -56,6 +68,23 @@ class _Walk:
         self.changed: set[str] = set()
         # Holding what was seen keeps its id from being used again.
         self._seen: dict[object, Any] = {}
+        self._holders: list[Any] = []
+        self._attributes: set[str] = set()
+
+    def read_holders(self) -> None:
+        """Of any other object, class or module, the attributes that the code names."""
+        for holder in itertools.islice(self._holders, _MOST_HOLDERS):
+            kinds = (holder if isinstance(holder, type) else type(holder)).__mro__[:-1]
+            members: dict[str, Any] = {}
+            for layer in (*reversed(kinds), holder):
+                own = getattr(layer, "__dict__", {})
+                members |= {name: own[name] for name in self._attributes if name in own}
+            for name, member in sorted(members.items()):
+                value = (
+                    getattr(holder, name, None) if inspect.ismemberdescriptor(member) else member
+                )
+                if not callable(value) and not hasattr(type(value), "__get__"):
+                    self._bind(f".{name}", value)
 
     def callable(self, function: Any, name: str) -> None:
         if id(function) in self._seen:
@@ -96,9 +125,9 @@ class _Walk:
                 if member.__module__ == function.__module__:
                     self._method(member, owner)
             elif inspect.ismemberdescriptor(member):
-                self._bind(name, getattr(owner, name, None))
+                self._bind(f".{name}", getattr(owner, name, None))
             elif member is not None:
-                self._bind(name, member)
+                self._bind(f".{name}", member)
 
     def _function(self, function: FunctionType) -> None:
         code = function.__code__
@@ -108,6 +137,7 @@ class _Walk:
         facts = _facts(code)
         self.code.append(facts.code)
         self.changed |= facts.changed
+        self._attributes.update(facts.attributes)
         with_defaults = reversed(code.co_varnames[: code.co_argcount])
         bound = dict(zip(with_defaults, reversed(function.__defaults__ or ()), strict=False))
         bound |= function.__kwdefaults__ or {}
@@ -127,13 +157,17 @@ class _Walk:
         self.values.append((name, self._simple(name, value, 0)))
 
     def _simple(self, name: str, value: Any, depth: int) -> Any:
-        if isinstance(value, str) and is_secret_name(name):
+        if isinstance(value, str) and is_secret_name(name.lstrip(".")):
             remember_secret(value)
             return None
         if isinstance(value, _SCALARS):
             return repr(value)
         if isinstance(value, re.Pattern):
             return repr((value.pattern, value.flags))
+        if isinstance(value, string.Template):
+            return value.template
+        if type(value).__name__ == "ndarray" and value.nbytes <= _LARGEST_ARRAY_BYTES:
+            return value.shape, hashlib.sha256(value.tobytes()).hexdigest()
         if depth > _DEEPEST:
             return None
         if isinstance(value, list | tuple | set | frozenset | dict):
@@ -147,17 +181,20 @@ class _Walk:
                 ]
             items = [self._simple(name, item, depth + 1) for item in list(value)]
             return items if isinstance(value, list | tuple) else sorted(items, key=str)
-        if isinstance(value, type):
-            return value.__qualname__
-        if callable(value):
+        if callable(value) and not isinstance(value, type):
             self.callable(value, name)
-        elif isinstance(value, BaseModel) or dataclasses.is_dataclass(value):
-            fields = getattr(value, "__dict__", {})
-            if id(value) not in self._seen:
-                self._seen[id(value)] = value
-                for field, item in list(fields.items()):
-                    self.values.append((field, self._simple(field, item, depth + 1)))
-        return None
+        elif id(value) not in self._seen and not _is_standard_module(value):
+            self._seen[id(value)] = value
+            if (fields := fields_of(value)) is None:
+                self._holders.append(value)
+            for field, item in list((fields or {}).items()):
+                self.values.append((f".{field}", self._simple(field, item, depth + 1)))
+        return value.__qualname__ if isinstance(value, type) else None
+
+
+def _is_standard_module(value: Any) -> bool:
+    is_module = isinstance(value, ModuleType)
+    return is_module and value.__name__.partition(".")[0] in sys.stdlib_module_names
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:
@@ -177,27 +214,41 @@ def _constant(value: Any) -> str:
 def _facts(code: CodeType) -> _Facts:
     parts = [(c.co_code.hex(), c.co_names, [*map(_constant, c.co_consts)]) for c in _nested(code)]
     instructions = [i for c in _nested(code) for i in dis.get_instructions(c)]
-    attributes = [i for i in instructions if i.opname in ("LOAD_ATTR", "LOAD_METHOD")]
-
-    def start(instruction: dis.Instruction) -> object:
-        return instruction.positions and (
-            instruction.positions.lineno,
-            instruction.positions.col_offset,
-        )
-
-    # In `log.append(x)` and `counts[k] += 1`, what changes is loaded at the same source position.
-    changes = {start(i) for i in attributes if i.argval in _MUTATORS}
-    changes |= {start(i) for i in instructions if i.opname in ("STORE_SUBSCR", "DELETE_SUBSCR")}
-    changed = (
-        i.argval
-        for i in instructions
-        if i.opname in ("STORE_GLOBAL", "STORE_ATTR")
-        or (i.opname == "STORE_DEREF" and i.argval in code.co_freevars)
-        or (i.opname.startswith("LOAD_") and i.opname != "LOAD_CONST" and start(i) in changes)
-    )
+    attributes = [i for i in instructions if i.opname in _LOADS_ATTRIBUTE]
     return _Facts(
         digest(parts),
         tuple(dict.fromkeys(i.argval for i in instructions if i.opname == "LOAD_GLOBAL")),
         tuple(dict.fromkeys(i.argval for i in attributes)),
-        frozenset(name for name in changed if isinstance(name, str)),
+        frozenset(_changed(code, instructions)),
     )
+
+
+def _changed(code: CodeType, instructions: list[dis.Instruction]) -> Iterator[str]:
+    """What outlasts a call and is changed by it. A local variable is not, whatever its name."""
+    lasting = {*code.co_varnames[: code.co_argcount + code.co_kwonlyargcount], *code.co_freevars}
+
+    def start(i: dis.Instruction) -> object:
+        return i.positions and (i.positions.lineno, i.positions.col_offset)
+
+    # In `log.append(x)` and `counts[k] += 1`, what changes is loaded at the same source position.
+    changes = {
+        start(i)
+        for i in instructions
+        if i.opname in ("STORE_SUBSCR", "DELETE_SUBSCR")
+        or (i.opname in _LOADS_ATTRIBUTE and i.argval in _MUTATORS)
+    }
+    for before, i in itertools.pairwise(instructions):
+        if i.opname == "STORE_GLOBAL" or (
+            i.opname == "STORE_DEREF" and i.argval in code.co_freevars
+        ):
+            yield i.argval
+        elif i.opname == "STORE_ATTR":
+            owner = before.argval[-1] if isinstance(before.argval, tuple) else before.argval
+            # A swap comes before the store of `+=`.
+            if before.opname in ("SWAP", "LOAD_GLOBAL") or owner in ("self", *code.co_freevars):
+                yield f".{i.argval}"
+        elif i.opname.startswith("LOAD_") and i.opname != "LOAD_CONST" and start(i) in changes:
+            if i.opname in _LOADS_ATTRIBUTE:
+                yield f".{i.argval}"
+            elif i.opname == "LOAD_GLOBAL" or i.argval in lasting:
+                yield i.argval

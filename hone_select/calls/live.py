@@ -2,7 +2,9 @@
 
 import asyncio
 import functools
+import math
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -17,7 +19,7 @@ from hone_select.calls.retry import Outcome, retried
 from hone_select.calls.runner import NoAnswerError, Runner
 from hone_select.calls.subjects import Subjects
 from hone_select.calls.threads import together
-from hone_select.model.budget import Price
+from hone_select.model.budget import FREE, Price
 from hone_select.model.evidence import Call, Job
 from hone_select.model.run import Span
 from hone_select.model.settings import GIVEN, PERSON, Settings
@@ -55,6 +57,7 @@ class LiveEvidence:
         self._keys: dict[Job, str] = {}
         self._hits: dict[Job, Call] = {}
         self._makers = self.settings.makers
+        self._passes: dict[str, list[Job]] = defaultdict(list)
         for call in list(self.ended.values()):
             self._settle(call)
 
@@ -93,9 +96,15 @@ class LiveEvidence:
 
     def _ask_components(self, groups: Groups, jobs: Sequence[Job]) -> None:
         self._look_up(jobs)
+        if not self.account.is_capped:
+            self._perform(dict.fromkeys(jobs, FREE))
+            return
         while groups:
-            answered = self.ended.keys() | self._hits.keys() if self.account.is_capped else ()
-            admitted, groups, cap = self._pricing.admit(groups, answered)
+            free = self.ended.keys() | self._hits.keys()
+            waiting = {job for group in groups for job in group}
+            answers = (self.ended[job] for job in jobs if job not in waiting)
+            passed = sum(call.ok and call.value is not False for call in answers)
+            admitted, groups, cap = self._pricing.admit(groups, free, passed)
             if not admitted:
                 for job in (job for group in groups for job in group if job not in self.ended):
                     self._stop(self._span, job, cap)
@@ -125,7 +134,7 @@ class LiveEvidence:
         for job, price in admitted.items():
             by_component.setdefault(job.component, {})[job] = price
         at_once: list[Callable[[], object]] = []
-        one_by_one: list[Callable[[], object]] = []
+        one_by_one: list[Callable[..., object]] = []
         for name, reserved in by_component.items():
             component = self.components[name]
             if component.role == "scorer":
@@ -136,10 +145,20 @@ class LiveEvidence:
             waits = component.role == "generator" or component.spec.concurrency > 1
             (at_once if waits else one_by_one).append(work)
         if one_by_one:
-            at_once.append(lambda: [work() for work in one_by_one])
+            at_once.append(lambda: self._share_time(one_by_one))
         together(at_once)
+        if paused := {job: price for job, price in admitted.items() if job not in self.ended}:
+            self._perform(paused)
 
-    def _score(self, component: Component, reserved: dict[Job, Price]) -> None:
+    def _share_time(self, works: Sequence[Callable[..., object]]) -> None:
+        """A candidate needs all its stage's scores, so a slow scorer must not take all the time."""
+        for done, work in enumerate(works):
+            now = time.monotonic()
+            work(pause_at=now + (self.account.deadline - now) / (len(works) - done))
+
+    def _score(
+        self, component: Component, reserved: dict[Job, Price], pause_at: float = math.inf
+    ) -> None:
         """One scorer's calls as a step of their own, which the orchestrator may have cached."""
         jobs = list(reserved)
         draw = max(job.sample for job in jobs)
@@ -149,12 +168,12 @@ class LiveEvidence:
             return digest(sorted(self._keys[job] for job in jobs)) if component.is_cached else None
 
         def work() -> tuple[str | None, str]:
-            self._call_all(component, reserved, span)
-            calls = [self.ended[job] for job in jobs]
+            self._call_all(component, reserved, span, pause_at)
+            calls = [self.ended[job] for job in jobs if job in self.ended]
             good = sum(call.ok for call in calls)
             cached = sum(call.cached for call in calls)
-            line = f"{name}: {good} of {counted(len(calls), 'score')}, {cached} from the cache"
-            if good < len(calls) or not component.is_cached or self.runner.link.flow_run_id is None:
+            line = f"{name}: {good} of {counted(len(jobs), 'score')}, {cached} from the cache"
+            if good < len(jobs) or not component.is_cached or self.runner.link.flow_run_id is None:
                 return None, line
             by_key = {self._keys[call.job]: call for call in calls}
             return _calls_by_key().dump_json(by_key, exclude_defaults=True).decode(), line
@@ -165,7 +184,13 @@ class LiveEvidence:
                 self._accept(_calls_by_key().validate_json(earlier), jobs)
                 self._call_all(component, reserved, span)
 
-    def _call_all(self, component: Component, reserved: dict[Job, Price], span: Span) -> None:
+    def _call_all(
+        self,
+        component: Component,
+        reserved: dict[Job, Price],
+        span: Span,
+        pause_at: float = math.inf,
+    ) -> None:
         spec, due = component.spec, []
         for job, price in reserved.items():
             if job in self._hits and job not in self.ended:
@@ -175,9 +200,9 @@ class LiveEvidence:
                 due.append(job)
         if not due:
             return
-        comes_first = component.role == "generator" and bool(
-            self.settings.gates or self.settings.stages
-        )
+        is_generator = component.role == "generator"
+        has_more = bool(self.settings.stages or (is_generator and self.settings.gates))
+        passed = self.subjects.generations if is_generator else self._passes[spec.name]
         attempts = Attempts(
             component,
             subjects=self.subjects,
@@ -186,9 +211,9 @@ class LiveEvidence:
             runner=self.runner,
             loop=self.loop,
             clock_zero=self.recorder.clock_zero,
-            # Time is left for gating and scoring only once there is something to spend it on.
+            # Time is left for later stages only once there is something to spend it on.
             time_limits=lambda: self.account.time_limits(
-                leave_time=comes_first and bool(self.subjects.generations)
+                component.role, leave_time=has_more and bool(passed)
             ),
         )
         if spec.cost or spec.usd or spec.model or spec.remote:
@@ -205,6 +230,8 @@ class LiveEvidence:
                 if self.progress is not None:
                     done.append(job)
                     self.progress(spec.name, len(done), len(due))
+                if pause_at < time.monotonic() < self.account.deadline:
+                    return
 
         if self._pricing.is_unpriced(component):
             lane([next(queue)])  # Alone, to learn what the others will cost.
@@ -250,5 +277,7 @@ class LiveEvidence:
 
     def _settle(self, call: Call) -> None:
         self.ended[call.job] = call
+        if call.value is True:
+            self._passes[call.component].append(call.job)
         if call.ok and call.component in self._makers:
             self.subjects.generations[call.on[0]] = call

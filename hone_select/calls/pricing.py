@@ -1,6 +1,7 @@
 """Which jobs a budget can pay for, decided before any of them starts."""
 
-from collections.abc import Container, Mapping, Sequence
+import functools
+from collections.abc import Callable, Container, Mapping, Sequence
 
 from hone_select.calls.account import Account
 from hone_select.calls.component import Component
@@ -9,8 +10,11 @@ from hone_select.decide.forecast import usual_calls
 from hone_select.model.budget import FREE, Price
 from hone_select.model.evidence import Call, Job
 from hone_select.model.settings import Settings
+from hone_select.stages.gate import cheapest_first
 
 Groups = Sequence[Sequence[Job]]
+_Later = Callable[[str, bool], Price]
+"""The price of a later call, by its component and whether the likely price is wanted."""
 
 
 class Pricing:
@@ -24,7 +28,6 @@ class Pricing:
         self._settings, self._components = settings, components
         self._subjects, self._account = subjects, account
         self._dearest_usd: dict[str, float] = {}
-        self._made_before_gating = 0
 
     def learn(self, call: Call) -> None:
         """A function that reports its own money is expected to cost its dearest call so far."""
@@ -33,15 +36,15 @@ class Pricing:
                 call.usd, self._dearest_usd.get(call.component, 0)
             )
 
-    def price(self, component: Component, job: Job | None = None) -> Price:
+    def price(self, component: Component, job: Job | None = None, *, likely: bool = False) -> Price:
         spec, usd = component.spec, None
         if component.quote is not None and self._account.money_capped:
             subjects = None if job is None else self._subjects.of(component, job)
             args = [] if subjects is None else self._subjects.arguments(component, subjects)[0]
             try:
-                usd = component.quote(*args)
+                usd = component.quote(*args, likely=likely)
             except Exception:  # noqa: BLE001 - the call fails the same way, and records why
-                usd = component.quote()
+                usd = component.quote(likely=likely)
         if usd is None:
             usd = max(spec.usd or 0, self._dearest_usd.get(spec.name, 0))
         return Price(spec.cost, usd)
@@ -62,38 +65,60 @@ class Pricing:
         return reserved.plus(extra)
 
     def admit(
-        self, groups: Groups, answered: Container[Job]
+        self, groups: Groups, free: Container[Job], passed: int
     ) -> tuple[dict[Job, Price], Groups, str | None]:
         """Reserve first attempts in order, so that concurrency cannot change who is paid for.
 
-        Returns each admitted job's reservation, the groups left over, and the cap in their way.
+        `passed` candidates have come through this step already. Returns each admitted job's
+        reservation, the groups left over, and the cap in their way.
         """
-        if not self._account.is_capped:
-            return {job: FREE for group in groups for job in group}, [], None
         admitted: dict[Job, Price] = {}
         waiting: list[Sequence[Job]] = []
         cap: str | None = None
-        made = len(self._subjects.generations) - self._made_before_gating
+        later = functools.cache(self._later_price)
         for group in groups:
-            due = [job for job in group if job not in answered]
+            due = [job for job in group if job not in free]
             prices = {job: self.price(self._components[job.component], job) for job in due}
             total = Price(sum(p.cost for p in prices.values()), sum(p.usd for p in prices.values()))
-            generates = self._components[group[0].component].role == "generator"
-            if not generates:
-                self._made_before_gating = len(self._subjects.generations)
             if total != FREE and not cap:
-                room = self._room(made + 1, total) if generates else None
-                cap = self._account.reserve(total, room=room)
+                cap = self._reserve(self._components[group[0].component], total, passed + 1, later)
             if cap and total != FREE:
                 waiting.append(group)
                 continue
-            made += 1
+            passed += 1
             admitted |= dict.fromkeys(group, FREE) | prices
         return admitted, waiting, cap
 
-    def _room(self, count: int, generation: Price) -> Price:
-        later = FREE
-        for name, calls in usual_calls(self._settings, count).items():
-            later = later.plus(self.price(self._components[name]), calls)
-        # Making fewer candidates saves nothing in a currency that making them does not use.
-        return Price(later.cost if generation.cost else 0, later.usd if generation.usd else 0)
+    def _reserve(self, step: Component, price: Price, count: int, later: _Later) -> str | None:
+        """A generator or gate leaves room for what follows it, for `count` candidates."""
+        if step.role != "generator" and (step.role != "gate" or count == 1):
+            return self._account.reserve(price)
+        calls = usual_calls(self._settings, count)
+        for gate in cheapest_first(self._settings.gates) if step.role == "gate" else ():
+            del calls[gate.name]
+            if gate.name == step.spec.name:
+                break
+        room = self._room(calls, later, is_first=count == 1)
+        # Fewer calls save nothing in a currency that they do not use.
+        room = Price(room.cost if price.cost else 0, room.usd if price.usd else 0)
+        if step.role == "gate":
+            return self._account.reserve(price, at_least=room)
+        return self._account.reserve(price, room=room)
+
+    def _later_price(self, name: str, likely: bool) -> Price:
+        """Of one call on the last candidate made, or on an ordinary one before there is any."""
+        component, made = self._components[name], self._subjects.generations
+        seats = {"gate": 1, "scorer": 1, "pairwise": 2}.get(component.role)
+        job = Job(name, (max(made),) * seats) if made and seats else None
+        return self.price(component, job, likely=likely)
+
+    def _room(self, calls: Mapping[str, int], later: _Later, *, is_first: bool) -> Price:
+        """A model reserves many times what it then spends, but can be asked one call at a time."""
+        room = FREE
+        for name, count in calls.items():
+            if is_first and self._components[name].quote is not None:
+                # The first candidate is worth making to learn its size.
+                room = room.plus(Price(self._components[name].spec.cost), count)
+            elif count:
+                room = room.plus(later(name, True), count - 1).plus(later(name, False))
+        return room

@@ -14,7 +14,7 @@ from hone_select.calls.answers import Answer
 from hone_select.calls.component import Component
 from hone_select.calls.drafts import draft_of
 from hone_select.calls.fingerprint import fingerprint
-from hone_select.errors import StoreError
+from hone_select.errors import InputError, StoreError
 from hone_select.model.budget import Spend
 from hone_select.model.candidate import Candidate, Variation, variation_seed
 from hone_select.model.evidence import Call, Draft, Job
@@ -113,9 +113,11 @@ class Subjects:
             # Named as text or as a folder, what is in there was not kept.
             holds_only_copy = workdir is not None and workdir.name in str(draft["data"])
             return draft
-        except StoreError:
+        except (StoreError, InputError) as error:
+            if workdir is None or not any(workdir.glob("*")):
+                raise
             holds_only_copy = True
-            raise
+            raise type(error)(f"{error}; what it wrote is left in {workdir}") from None
         finally:
             if holds_only_copy:
                 vars(variation).pop("workdir", None)

@@ -15,8 +15,8 @@ OVERDUE_PATIENCE_SECONDS = 300
 """How long a resource is waited for once the call that holds it has timed out."""
 _POLL_SECONDS = 0.02
 
-HELD: ContextVar[frozenset[str]] = ContextVar("hone_select_resources", default=frozenset())
-"""A selection run from inside a call must not wait for that call's own resource."""
+HELD: ContextVar[tuple["Turns | None", ...]] = ContextVar("hone_select_turns", default=())
+"""A selection run from inside a call must not wait for that call's own turn."""
 
 
 class NoTurnError(HoneSelectError):
@@ -65,11 +65,11 @@ def slots_of(component: Component) -> Turns:
     function, spec = component.innermost, component.spec
     # A bound method is a new object each time that it is named.
     owner = id(getattr(function, "__self__", None)), id(getattr(function, "__func__", function))
-    return _shared((owner, component.role, spec.concurrency), spec.concurrency, spec.name)
+    slots = _shared((owner, component.role, spec.concurrency), spec.concurrency, spec.name)
+    return Turns(spec.concurrency, spec.name) if slots in HELD.get() else slots
 
 
 def resource_of(component: Component) -> Turns | None:
     name = component.spec.resource
-    if name is None or name in HELD.get():
-        return None
-    return _shared(name, 1, f"the resource {name!r}")
+    resource = None if name is None else _shared(name, 1, f"the resource {name!r}")
+    return None if resource in HELD.get() else resource

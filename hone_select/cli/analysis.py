@@ -101,12 +101,12 @@ def _number(option: str, text: str) -> float | None:
         raise ConfigError(f"{option} {text}: make it a number") from None
 
 
-def _by_name(option: str, pairs: list[str]) -> dict[str, float | None]:
+def _by_name(option: str, pairs: list[str], form: str = "SCORER=NUMBER") -> dict[str, float | None]:
     values = {}
     for pair in pairs:
         name, _, number = pair.rpartition("=")
         if not name or not number or name in values:
-            raise ConfigError(f"{option} {pair}: write NAME=NUMBER, once for each name")
+            raise ConfigError(f"{option} {pair}: write {form}, once for each")
         values[name] = _number(option, number)
     return values
 
@@ -143,7 +143,7 @@ def label(
             _tell({"removed": removed}, f"Removed {counted(removed, 'label')}.", as_json)
             return
         is_pick = len(labels) == 1 and "=" not in labels[0]
-        given: Any = labels[0] if is_pick else _by_name("label", labels)
+        given: Any = labels[0] if is_pick else _by_name("label", labels, "CANDIDATE=RATING")
         stored = {run_id: labelling.label(run_id, given, store=store)}
         if is_pick:
             _tell(stored, f"Labelled {given} as the one to keep of run {run_id[:12]}.", as_json)
@@ -188,7 +188,7 @@ def tune(
     from hone_select.analysis.sheets.tuning import tuning_sheet
 
     found = tuning.tune(selector_of(target), store=store, quality=quality)
-    _report(found.model_dump(), tuning_sheet(found), as_json, html)
+    _report(found.model_dump(), tuning_sheet(found, Path(target).suffix.lower()), as_json, html)
 
 
 def _report(facts: dict[str, Any], sheet: "Sheet", as_json: bool, html: Path | None = None) -> None:

@@ -43,7 +43,7 @@ BulkOption = Annotated[
 def batch(
     target: TargetArgument,
     tasks: TasksArgument,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="A .jsonl or .csv file.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="A .jsonl or .csv file; required.")],
     seed: Annotated[int, typer.Option(help="Another seed gives other candidates.")] = 0,
     name: Annotated[str, typer.Option(help="Another name starts the batch afresh.")] = "",
     cost: CostOption = None,
@@ -107,7 +107,8 @@ def _as_text(summary: "Summary") -> str:
         run = f" (run {problem.run_id[:12]})" if problem.run_id else ""
         status = problem.status.replace("_", " ")
         lines.append(f"  {problem.place}, {status}{run}: {clipped(problem.reason, 200)}")
-    lines += [f"Spent: {spend_text(summary.spent, {})}", f"Wrote {summary.out}"]
+    spent = "Spent, with earlier tries" if summary.reused else "Spent"
+    lines += [f"{spent}: {spend_text(summary.spent, {})}", f"Wrote {summary.out}"]
     return "\n".join(filter(None, [*lines, summary.url, summary.advice]))
 
 
@@ -115,7 +116,7 @@ def _as_text(summary: "Summary") -> str:
 def serve(
     target: TargetArgument,
     tasks: TasksArgument,
-    cron: Annotated[str, typer.Option(help='When to run, such as "0 3 * * *".')],
+    cron: Annotated[str, typer.Option(help='When to run, such as "0 3 * * *"; required.')],
     timezone: Annotated[str, typer.Option(help="Of the schedule, such as Europe/Paris.")] = "UTC",
     out: Annotated[
         Path | None,

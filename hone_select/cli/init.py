@@ -21,7 +21,7 @@ def init(
     """Write a small working selector and a task file."""
     selector, tasks = paths = [folder / "selector.py", folder / "tasks.jsonl"]
     if taken := [str(path) for path in paths if path.exists()]:
-        raise InputError(f"{taken[0]} exists already: name another folder, as in `init demo`")
+        raise InputError(f"{taken[0]} exists already: name another folder")
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for path in paths:

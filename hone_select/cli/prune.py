@@ -40,9 +40,12 @@ def prune(
         raise ConfigError("say what to remove: --older-than 30d, --losers, or both")
     if losers and unfinished:
         raise ConfigError("--losers with --unfinished: an unfinished run has no losers yet")
+    before_ns = time.time_ns() if older_than is None else moment_ns("--older-than", older_than)
+    if before_ns > time.time_ns():
+        raise ConfigError(f"--older-than {older_than} is in the future: for every run, write 0m")
     pruned = pruning.prune(
         store,
-        before_ns=time.time_ns() if older_than is None else moment_ns("--older-than", older_than),
+        before_ns=before_ns,
         selector=selector,
         losers=losers,
         unfinished=unfinished,
@@ -66,8 +69,8 @@ def _lines(pruned: "Pruned") -> Iterator[str]:
         (pruned.files, "file", None),
     ]
     if parts := [counted(*count) for count in counts if count[0]]:
-        verb, size = ("Would remove", "at least ") if pruned.dry_run else ("Removed", "")
-        yield f"{verb} {listed(parts)} from {pruned.store}, freeing {size}{decimal(pruned.bytes)}."
+        verb, kind = ("Would remove", " in files") if pruned.dry_run else ("Removed", "")
+        yield f"{verb} {listed(parts)} from {pruned.store}, freeing {decimal(pruned.bytes)}{kind}."
     else:
         yield f"Nothing to remove from {pruned.store}."
     if pruned.unfinished_kept:

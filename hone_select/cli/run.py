@@ -96,9 +96,13 @@ def resume(
 ) -> None:
     """Complete an unfinished run, repeating no call that succeeded."""
     from hone_select.session import Request
-    from hone_select.store.runs import read_run
+    from hone_select.store.runs import find_run, read_runs
 
-    earlier = read_run(run, store)
+    found = find_run(run, store)
+    (earlier,), store = read_runs([found]), found.database.location.with_password
+    if target is None and earlier.setup.folder is not None:
+        with contextlib.suppress(OSError):  # A worker's folder is gone.
+            os.chdir(earlier.setup.folder)
     if (target := target or earlier.setup.target) is None:
         raise ConfigError(
             f"run {earlier.id[:12]} was not started from the command line: "
@@ -135,8 +139,10 @@ def _select(
         if request.halt.is_set():
             say(f"\nStopped. To go on: hone-select resume {str(request.run_id)[:12]}")
         raise
+    # First, since printing ends the program if a pipe's reader has gone.
+    saved = result.winner.save(save) if result.winner and save else []
     print_result(result, as_json)
+    for path in saved:
+        say(f"Saved {path}")
     if result.winner is None:
         raise typer.Exit(NO_WINNER)
-    if save is not None:
-        say("\n".join(f"Saved {path}" for path in result.winner.save(save)))

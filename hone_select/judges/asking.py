@@ -60,9 +60,9 @@ class Asker:
         """What a call with these arguments would send; with none, a call of ordinary size."""
         raise NotImplementedError
 
-    def _quote(self, *arguments: Any) -> float | None:
+    def _quote(self, *arguments: Any, likely: bool = False) -> float | None:
         assert isinstance(self.client, ChatService)
-        return self.client.quote(self._request_for(*arguments))
+        return self.client.quote(self._request_for(*arguments), likely=likely)
 
     def _ask(self, request: Request, read: Callable[[Reply], T]) -> T | Awaitable[T]:
         meter = current_meter()

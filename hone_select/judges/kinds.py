@@ -1,5 +1,6 @@
 """The four judges. A reply without one clear verdict is asked for again, and then missing."""
 
+import re
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar, Unpack
 
@@ -15,6 +16,9 @@ from hone_select.model.candidate import Candidate, Preference, Score, Verdict
 from hone_select.model.values import Json
 
 T = TypeVar("T")
+_STATED_SCALE = re.compile(
+    r"\b([01]) ?(?:-|–|to) ?(5|7|9|10|100)\b(?! (?!stars|points)[a-z]{3,}s\b)", re.IGNORECASE
+)
 
 
 class _Judge(Asker):
@@ -99,6 +103,12 @@ class ScoreJudge(_Judge):
     ) -> None:
         given: dict[str, Any] = {"rubric": rubric, "rubric_file": rubric_file, **options}
         super().__init__(name, client=client, files=files, **given)
+        if "scale" not in options and (stated := _STATED_SCALE.search(self.rubric)):
+            # Read on 0 to 1, only the model's worst mark would count, and as the best.
+            raise ConfigError(
+                f"{self._owner}: the rubric says {stated[0]!r}, but the default scale is 0 to 1: "
+                f"set scale=({stated[1]}, {stated[2]}), or the scale that you mean"
+            )
         scale = options.get("scale", (0, 1))
         if isinstance(scale, str):
             raise ConfigError(

@@ -25,6 +25,8 @@ class Setup(Record):
     """How many candidates were handed in, if none were to be generated."""
     target: str | None = None
     """Where the command line found the selector, so that `resume` can find it again."""
+    folder: str | None = None
+    """Where that command was run, since the user's code may read files from there."""
 
 
 @dataclass(frozen=True)

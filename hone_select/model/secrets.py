@@ -14,20 +14,39 @@ _SECRET_NAME = re.compile(
 )
 _SECRET_SHAPE = re.compile(
     r"\bsk-[\w*-]{16,}|(?<=Bearer )[\w.~+/=-]{12,}|(?<=password=)[^\s&'\"]+|\bpnu_\w{16,}"
+    r"|\b(gsk_|hf_|gh[po]_|xai-|AIza)(?=[\w-]{0,60}\d)[\w-]{30,}"
 )
 _URL_PASSWORD = re.compile(r"(://[^\s:/@]{0,200}:)[^\s/]{1,200}@")
+_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_RANDOM = re.compile(r"(?=\D*\d)[\w-]{20,}")
 _known: frozenset[str] = frozenset()
 
 
 def is_secret_name(name: str) -> bool:
-    return _SECRET_NAME.search(name) is not None
+    return _SECRET_NAME.search(_WORD_START.sub("_", name)) is not None
 
 
-def is_secret_text(text: str) -> bool:
-    """Whether all of it is a key, or a URL with a password."""
+def is_secret(name: str, text: str) -> bool:
+    """Whether the text under this name is a key or a password, or a URL that holds one."""
+    if is_secret_name(name):
+        return True
     if len(text) > 2_000 or " " in text:
         return False
-    return bool(_SECRET_SHAPE.fullmatch(text) or _URL_PASSWORD.search(text))
+    holds_key = any(known in text and _RANDOM.fullmatch(known) for known in _known)
+    return holds_key or _is_key(name, text) or _URL_PASSWORD.search(text) is not None
+
+
+def _is_key(name: str, text: str) -> bool:
+    if _RANDOM.fullmatch(text) and name.lower().endswith(("token", "secret", "key")):
+        return not name.lower().endswith("key") or text in _known  # Most keys only index something.
+    return _SECRET_SHAPE.fullmatch(text) is not None
+
+
+def lasting_part(name: str, secret: str) -> str:
+    """What tells one task from another. A key is only the way in, and may be changed any day."""
+    if _is_key(name, secret) or (is_secret_name(name) and "passw" not in name.lower()):
+        return ""
+    return _URL_PASSWORD.sub(r"\1@", secret)
 
 
 def remember_secret(value: object) -> None:

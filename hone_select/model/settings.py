@@ -8,7 +8,6 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from hone_select.model.budget import Caps
 from hone_select.model.record import Record, suggest
-from hone_select.model.secrets import is_secret_name
 from hone_select.model.values import Json, native
 
 MAX_CANDIDATES = 100_000
@@ -156,8 +155,6 @@ class Settings(Record):
                 raise ValueError(
                     f"{setting} names {name!r}, which is no scorer: {suggest(name, self.scorers)}"
                 )
-        for name in filter(is_secret_name, self.vary):
-            raise ValueError(f"vary.{name} would be recorded: keep it in the generator's own code")
         if self.n < len(self.generators):
             raise ValueError(
                 f"n={self.n} would leave some of the {len(self.generators)} generators out: "

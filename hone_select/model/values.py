@@ -20,7 +20,7 @@ from typing import Any
 from pydantic import AnyUrl, BaseModel, SecretStr, TypeAdapter
 
 from hone_select.errors import InputError
-from hone_select.model.secrets import HIDDEN, is_secret_name, is_secret_text, remember_secret
+from hone_select.model.secrets import HIDDEN, is_secret, remember_secret
 
 MAX_NESTING = 50
 MAX_VALUE_BYTES = 16 * 2**20
@@ -36,7 +36,6 @@ _SCALARS: dict[str, Any] = {
     "timedelta": datetime.timedelta,
     "decimal": decimal.Decimal,
     "uuid": uuid.UUID,
-    "url": AnyUrl,
 }
 # Classes defined inside a function cannot be found again by name.
 _classes_seen: dict[str, type] = {}
@@ -92,7 +91,7 @@ class Encoder:
     def _compound(self, value: Any, key: str, depth: int) -> Json:
         if isinstance(value, enum.Enum):
             return tagged(_class_tag(value), self.encode(value.value, key, depth))
-        if (fields := _fields_of(value)) is not None:
+        if (fields := fields_of(value)) is not None:
             return tagged(_class_tag(value), self._mapping(fields, depth))
         if isinstance(value, Mapping):
             return self._mapping(value, depth)
@@ -106,6 +105,8 @@ class Encoder:
             return tagged("bytes", base64.b64encode(value).decode())
         if isinstance(value, PurePath):
             return self.path(Path(value), key)
+        if isinstance(value, AnyUrl):
+            return tagged(_class_tag(value), self.text(str(value), key))
         if isinstance(value, SecretStr):
             return tagged("secretstr", self.secret(value.get_secret_value(), key))
         for tag, kind in _SCALARS.items():
@@ -136,8 +137,7 @@ class TaskEncoder(Encoder):
         self.paths: list[Path] = []
 
     def text(self, value: str, key: str) -> Json:
-        is_secret = is_secret_name(key) or is_secret_text(value)
-        return self.secret(value, key) if is_secret else super().text(value, key)
+        return self.secret(value, key) if is_secret(key, value) else super().text(value, key)
 
     def secret(self, value: str, key: str) -> Json:
         while self.secrets.setdefault(key, value) != value:
@@ -225,7 +225,7 @@ _BUILDERS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def _fields_of(value: Any) -> Mapping[str, Any] | None:
+def fields_of(value: Any) -> Mapping[str, Any] | None:
     if isinstance(value, BaseModel):
         return dict(value)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
@@ -254,7 +254,7 @@ def _instance(tag: str, value: Any, strict: bool) -> Any:
     if isinstance(kind, type):
         if issubclass(kind, BaseModel):
             return kind.model_construct(**value)
-        if issubclass(kind, enum.Enum):
+        if issubclass(kind, enum.Enum | AnyUrl) and value != HIDDEN:
             return kind(value)
         if issubclass(kind, tuple):
             return tuple.__new__(kind, value.values())

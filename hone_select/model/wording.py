@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+OFF_SCALE = "outside its scale"
+"""In the error of every score that is."""
 # Control characters, and the marks that reverse the direction of the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 

@@ -59,7 +59,7 @@ def serve_batches(
     pattern = pattern.with_stem(f"{pattern.stem}-*")
     check_output(pattern, tasks)
     # Runs inherit the environment. As a parameter, the store's password would reach the server.
-    os.environ["HONE_SELECT_STORE"] = plan.location.url.render_as_string(hide_password=False)
+    os.environ["HONE_SELECT_STORE"] = plan.location.with_password
     parameters = {
         "target": anchored(target),
         "tasks": str(tasks.resolve()),

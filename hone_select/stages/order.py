@@ -75,7 +75,8 @@ def _first_above(board: Board) -> Pick | None:
     finalists: list[Entrant] = []
     for start in indexes[::size]:
         wave = indexes[start : start + size]
-        arrivals = cascade(board, gate(board, generate(board, wave)))
+        # By index, so that a short budget goes to the one that would win at any concurrency.
+        arrivals = cascade(board, gate(board, sorted(generate(board, wave))))
         finalists += arrivals
         if reached := [entrant for entrant in arrivals if _reaches_threshold(board, entrant)]:
             return _first_to_reach(board, min(reached), finalists)

@@ -7,7 +7,7 @@ from typing import get_args
 
 from hone_select.decide.cautions import shared_families
 from hone_select.model.decision import Decision, Fate, Standing, Status
-from hone_select.model.wording import clipped, counted, listed
+from hone_select.model.wording import OFF_SCALE, clipped, counted, listed
 from hone_select.stages.board import Board, standing_of
 from hone_select.stages.escalate import Pick
 from hone_select.stages.generate import all_indexes, warn_of_generation
@@ -121,6 +121,10 @@ def _warn(board: Board, failed_scorers: tuple[str, ...]) -> None:
     errors = {call.component: call.error for call in board.answers.values() if call.error}
     for name in failed_scorers:
         board.warn(f"{name} failed for every candidate: {clipped(errors[name], 300)}")
+    off_scale = Counter(c.component for c in board.answers.values() if OFF_SCALE in (c.error or ""))
+    for name, count in off_scale.items():
+        if name not in failed_scorers:
+            board.warn(f"{name} gave {counted(count, 'score')} {OFF_SCALE}: is its scale= right?")
     for spec in board.settings.gates:
         if spec.name in errors:
             board.warn(
@@ -129,6 +133,9 @@ def _warn(board: Board, failed_scorers: tuple[str, ...]) -> None:
     if board.budget_stop:
         stopped = Counter(call.component for call in board.answers.values() if call.stopped)
         calls = listed(f"{counted(count, 'call')} of {name}" for name, count in stopped.items())
-        board.warn(f"the {board.budget_stop} budget ran out, which stopped {calls}")
+        hint = ""
+        if board.budget_stop == "usd" and any(spec.remote for spec in board.settings.specs):
+            hint = "; a model's call needs room for its longest reply, which max_tokens sets"
+        board.warn(f"the {board.budget_stop} budget ran out, which stopped {calls}{hint}")
     if board.setup.given is None:
         board.warn(*shared_families(board.settings))

@@ -31,6 +31,11 @@ class Location:
         return str(self.path or self.url.set(query={}).render_as_string(hide_password=True))
 
     @property
+    def with_password(self) -> str:
+        """Its URL, which names it from any working folder."""
+        return self.url.render_as_string(hide_password=False)
+
+    @property
     def without_password(self) -> str:
         """Its URL, fit to hand to another process by way of a Prefect server."""
         url = self.url.difference_update_query(["password", "sslpassword"])

@@ -15,12 +15,13 @@ from pathlib import Path
 from sqlalchemy import Connection, bindparam, func, select
 
 from hone_select.errors import StoreError
-from hone_select.model.record import Record
+from hone_select.model.record import Record, suggest
 from hone_select.model.values import Json, digest
 from hone_select.store.database import Database, open_database
 from hone_select.store.files import INCOMING, KEPT_NAME, alone_in
 from hone_select.store.location import Location, StoreName, places_to_read
 from hone_select.store.runs import read_by_id
+from hone_select.store.setups import selector_names
 from hone_select.store.tables import cache, files, labels, runs, spans
 
 IDLE_SECONDS = 86_400
@@ -73,6 +74,8 @@ def prune(
     location = places_to_read(store)[0]
     database = open_database(location, create=False)
     size_before, warnings = _database_bytes(location), []
+    if selector is not None and selector not in (known := selector_names(database)):
+        warnings.append(f"there are no runs of {selector!r}: {suggest(selector, known)}")
     try:
         with alone_in(location.files_folder) as is_alone:
             plan = _plan(database, before_ns, selector, losers, unfinished)

@@ -1,14 +1,17 @@
 import json
 import random
+import tomllib
 from pathlib import Path
 
 import numpy as np
 import pytest
+from ruamel.yaml import YAML
 
 from hone_select import ConfigError, Selector, Stage, scorer
 from hone_select.analysis import tune
 from hone_select.analysis.history import History
 from hone_select.analysis.pools import gather
+from hone_select.analysis.sheets.tuning import tuning_sheet
 from hone_select.analysis.simulation import NOBODY, Simulation
 from hone_select.decide.ranking import lot_of
 from tests.analysis.made_up import cascade, noisy, run_many, truth, write
@@ -105,3 +108,12 @@ def test_the_simulation_picks_and_pays_as_the_engine_does(settings):
             row = winners[pool]
             simulated = None if row == NOBODY else by_lot[row - 7 * pool].id
             assert (simulated, calls[pool, -1]) == (live.winner and live.winner.id, live.spent.cost)
+
+
+@pytest.mark.parametrize(("suffix", "parse"), [(".toml", tomllib.loads), (".yaml", YAML().load)])
+def test_a_config_file_gets_settings_in_its_own_format(suffix, parse):
+    selector = cascade(cheap_signal=0.8)
+    run_many(selector, 25)
+    tuning = tune(selector)
+    pasted = parse(tuning_sheet(tuning, suffix).sections[-1].code)
+    assert pasted == {"weights": tuning.weights, "keep_top": tuning.keep_top[0]}

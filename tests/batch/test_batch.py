@@ -270,3 +270,15 @@ def test_a_row_without_candidates_is_refused_where_nothing_generates():
     selector = Selector("s", stages=[Stage([scorer(name="x")(lambda candidate: 1)])])
     with pytest.raises(InputError, match="item 2 has no candidates"):
         run_batch(selector, [{"task": 1, "candidates": [1]}, 2], out="o.jsonl", orchestrate=False)
+
+
+def test_a_batch_that_fails_at_once_leaves_earlier_results_alone():
+    def refused():
+        raise ServiceError("wrong key")
+
+    rows = [{"id": "007", "question": "why"}]
+    run_batch(Selector("s", generate=lambda: "a"), rows, out="out.jsonl", orchestrate=False)
+    with pytest.raises(ServiceError):
+        run_batch(Selector("s", generate=refused), rows, out="out.jsonl", orchestrate=False)
+    line = json.loads(Path("out.jsonl").read_text())
+    assert (line["id"], line["task"], line["status"]) == ("007", rows[0], "selected")

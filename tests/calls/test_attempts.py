@@ -4,11 +4,12 @@ import asyncio
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import httpx
 import pytest
 
-from hone_select import Selector, ServiceError, Stage, generator, load, scorer
+from hone_select import Budget, Selector, ServiceError, Stage, generator, load, scorer
 from hone_select.calls.attempts import Halt
 from tests.scripted import select, table
 
@@ -170,3 +171,30 @@ def test_cancelling_arun_cancels_its_calls_and_leaves_an_unfinished_run():
 
     asyncio.run(main())
     assert load("last").status == "unfinished"
+
+
+def test_a_function_can_run_a_selection_that_uses_it():
+    def write(task):
+        return (
+            f"song of {selector.run('verse', orchestrate=False).winner.data}"
+            if task == "song"
+            else task
+        )
+
+    selector = Selector("nested", generate=write, n=1, budget=Budget(seconds=30))
+    assert selector.run("song", orchestrate=False).winner.data == "song of verse"
+
+
+def test_a_late_generator_does_not_write_over_the_next_ones_file():
+    path, second_has_written = Path("out.txt").resolve(), threading.Event()
+
+    @generator(timeout_seconds=1, retries=0)
+    def render(variation):
+        if variation.index == 0:
+            second_has_written.wait(1.2)
+        path.write_text(f"render {variation.index}")
+        second_has_written.set()
+        time.sleep(0.1)
+        return path
+
+    assert select(generate=render, n=2).winner.data.read_text() == "render 1"

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from hone_select import Budget, Selector, Stage, generator, report_usage, scorer
+from hone_select import Budget, Selector, Stage, gate, generator, report_usage, scorer
 from hone_select.calls import account
 from tests.scripted import fates, select, table
 
@@ -91,10 +91,56 @@ def test_a_hanging_generator_leaves_time_to_score_what_was_made(never):
 
 
 def test_a_first_candidate_is_waited_for_until_the_whole_deadline(monkeypatch):
-    monkeypatch.setattr(account, "_STOP_GENERATING_BY", 0.001)
+    monkeypatch.setitem(account._TIME_SHARES, "generator", (0.001, 0.001))
 
     def slow(task, variation):
         time.sleep(0.2)
         return "a"
 
     assert select(None, table("cheap", CHEAP), generate=slow, n=1, budget=Budget(seconds=60)).winner
+
+
+def test_a_paid_gate_leaves_room_to_score_those_that_pass():
+    allowed = gate(usd=0.01)(lambda candidate: True)
+    judge = scorer(usd=0.01)(lambda candidate: 1)
+    result = select(range(16), judge, gates=[allowed], budget=Budget(usd=0.1))
+    assert [entry.total for entry in result.ranking].count(1) == 5
+
+
+def test_a_paid_gate_goes_on_with_what_its_rejections_left():
+    last_only = gate(cost=1)(lambda candidate: candidate.data == 7)
+    judge = scorer(cost=5)(lambda candidate: 1)
+    result = select(range(8), judge, gates=[last_only], budget=Budget(cost=13))
+    assert (result.winner.data, result.spent.cost) == (7, 13)
+
+
+@pytest.mark.parametrize("concurrency", [1, 8])
+def test_first_above_on_a_short_budget_picks_the_same_at_any_concurrency(concurrency):
+    result = select(
+        None,
+        scorer(cost=1)(lambda candidate: 1),
+        generate=generator(concurrency=concurrency)(lambda variation: variation.index),
+        n=16,
+        gates=[gate(cost=1)(lambda candidate: True)],
+        policy="first_above",
+        threshold=0.5,
+        budget=Budget(cost=5),
+    )
+    assert result.winner.data == 0
+
+
+def test_a_slow_scorer_leaves_time_for_the_others_of_its_stage():
+    slow = scorer(name="slow")(lambda candidate: time.sleep(0.05) or 1)
+    result = select(range(1000), slow, lambda candidate: 1, budget=Budget(seconds=1.5))
+    assert (result.status, len(result.winner.scores)) == ("selected", 2)
+
+
+def test_a_hanging_gate_leaves_time_to_score_those_that_passed(never):
+    asked = []
+
+    def allowed(candidate):
+        asked.append(candidate.data)
+        return len(asked) == 1 or never.wait()
+
+    result = select("abcd", table("cheap", CHEAP), gates=[allowed], budget=Budget(seconds=4))
+    assert (result.winner.data, result.status) == (asked[0], "selected")

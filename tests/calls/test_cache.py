@@ -1,12 +1,17 @@
 """Rule 12: what is cached, and by what key."""
 
+import argparse
+import datetime
 import functools
+import string
 import subprocess
 import sys
 from collections import Counter
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from hone_select import Selector, Stage, generator, scorer
@@ -105,6 +110,31 @@ class Decorated:
         return self.word in candidate
 
 
+@dataclass(slots=True)
+class Slotted:
+    word: str
+
+
+def reader(config):
+    return lambda candidate: config.word
+
+
+def copying(word):
+    """A store to a local object's attribute once marked every value of that name as state."""
+
+    def score(candidate):
+        body = argparse.Namespace()
+        body.word = word
+        return body
+
+    return score
+
+
+class Copying(Keyword):
+    def __call__(self, request):
+        request.word = self.word
+
+
 def closure(value):
     return lambda candidate: value
 
@@ -122,6 +152,15 @@ def closure(value):
         lambda word: Decorated(word).holds,
         lambda word: functools.partial(max, key=word),
         lambda word: lambda candidate, word=word: word,
+        lambda word: closure(Slotted(word)),
+        lambda word: closure(string.Template(word)),
+        lambda word: closure(datetime.date(2027, 1, len(word))),
+        lambda word: closure(Decimal(len(word))),
+        lambda word: closure(np.array([len(word)])),
+        lambda word: reader(argparse.Namespace(word=word)),
+        lambda word: reader(type("Config", (), {"word": word})),
+        copying,
+        Copying,
         lambda word: eval(f"lambda candidate: {word!r}"),
     ],
 )

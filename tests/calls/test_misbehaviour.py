@@ -1,5 +1,6 @@
 """Whatever user code does is recorded, or refused clearly."""
 
+import shutil
 import sqlite3
 import sys
 from pathlib import Path
@@ -118,3 +119,18 @@ def test_no_key_or_password_reaches_the_store_or_the_explanation(monkeypatch):
     with sqlite3.connect(".hone/select/spans.db") as connection:
         shown = "\n".join([*connection.iterdump(), result.explain(), result.explain("2")])
     assert "[hidden]" in shown and not [secret for secret in secrets if secret in shown]
+
+
+def test_files_that_could_not_be_kept_are_not_deleted():
+    def render(variation):
+        (variation.workdir / "paid.png").write_text("x")
+        return variation.workdir
+
+    folder = Path(select(generate=render, n=1).reason.rpartition("is left in ")[2])
+    assert (folder / "paid.png").exists()
+    shutil.rmtree(folder)
+
+
+def test_scores_off_the_scale_are_warned_of():
+    result = select([1, 5], lambda candidate: candidate.data)
+    assert result.warnings == ["scorer gave 1 score outside its scale: is its scale= right?"]

@@ -103,3 +103,16 @@ def test_it_works_when_installed_from_a_wheel_and_from_a_git_url(tmp_path):
         assert " won: " in run("run", "selector.py", "--task", "a bike", "--no-prefect")
         run("explain", "--html", "report.html")
         assert "a bike" in (work / "report.html").read_text()
+
+
+def test_resume_works_in_the_folder_where_the_run_was_started(cli):
+    Path("mine.py").write_text(
+        "from hone_select import Selector\ns = Selector('s', generate=lambda: open('data').read())"
+    )
+    assert cli("run", "mine", "--task", "t", "--no-prefect").returncode == 1
+    Path("data").write_text("found")
+    Path("below").mkdir()
+    assert cli("resume", "last", "--no-prefect", cwd="below").returncode == 0
+
+    refused = cli("explain", "--html", "mine.py")
+    assert refused.returncode == 2 and Path("mine.py").read_text().startswith("from")

@@ -266,3 +266,20 @@ def test_local_only_refuses_a_client_not_known_to_be_local(service):
         with pytest.raises(ConfigError, match="not known to be local"):
             select("a", ScoreJudge("critic", client=client), local_only=True)
     assert not service.bodies
+
+
+def test_a_money_cap_of_a_few_times_the_spend_makes_every_candidate(service):
+    """Room was kept for every judge call at its worst, which took 30 times the real spend."""
+    service.script = [
+        lambda body: openai_reply(FOUR if "response_format" in body else str(body)[-40:])
+    ]
+    client = OpenAIClient("big", base_url=service.url, local=False, max_tokens=100, price=(3, 15))
+    result = Selector(
+        "capped",
+        generate=PromptGenerator("writer", client=client),
+        n=8,
+        dedup="off",
+        stages=[Stage([ScoreJudge("critic", client=client, scale=(1, 5))])],
+        budget=Budget(usd=0.04),
+    ).run("t", orchestrate=False)
+    assert (result.spent.calls, result.decision.budget_stop) == (16, None)

@@ -239,3 +239,34 @@ def test_valid_json_is_read_whatever_its_reason_says_unless_cut_off(reason, numb
     assert read_score(reply, (0, 1), quoted=[reason, reply]) == Reading(number, reason or None)
     cut = data.draw(st.integers(0, len(reply) - 1))
     assert value(read_score, reply[:cut], scale=(0, 1)) is None
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("[THINK]Score: 4.[/THINK]2", 2),
+        ("<analysis>\nScore: 4\n</analysis>\n<answer>2</answer>", 2),
+        ("Feedback: weak. [RESULT] 2", 2),
+        ("So \\boxed{3}", 3),
+        ("The answer is 42, as in line 2.\nScore: 5", 5),
+        ("Score: 4\nAdjusted for the factual error: 2/5", None),
+        ("Score: 5\nPenalty: -2\nTotal: 3", None),
+        ("Score: 4. Sorry, I meant 2.", None),
+        ("I'd give it a 5 for effort, but only a 2 for accuracy.", None),
+        ("On a scale of one to ten, I'd give it a 4.", None),
+        ('{"score": 5, "adjusted_score": 2}', None),
+        ("Check 1\nResult: PASS\nCheck 2 (tone): FAIL", False),
+        ("Pass: length, tone\nMissing: hook", False),
+        ("Verdict:\nA: fails the brief.\nB: meets it.", "B"),
+        ("Candidate A\nWeak hook.\n\nCandidate B has the stronger hook and is my pick.", "B"),
+        ("Winner: A\nCorrection: B", "B"),
+    ],
+)
+def test_a_draft_or_a_part_is_not_taken_for_the_verdict(reply, expected):
+    """Where the right answer is not a score, no answer at all will do."""
+    readers = {bool: read_passed, str: read_winner}
+    try:
+        value = readers.get(type(expected), lambda text: read_score(text, (1, 5)))(reply).value
+    except UnreadableReply:
+        value = expected if type(expected) in readers else None
+    assert value == expected

@@ -15,7 +15,7 @@ def estimate_cells(estimate: Estimate | None, form: str = ".0%") -> list[str | S
     """A bar, the value and its interval."""
     if estimate is None:
         return ["", "–", "no run tells"]
-    interval = "too few runs"
+    interval = f"too few runs ({estimate.tasks})"
     if estimate.low is not None:
         interval = f"{estimate.low:{form}} to {estimate.high:{form}}"
     return [share_of(estimate), f"{estimate.value:{form}}", interval]

@@ -10,14 +10,15 @@ from hone_select.model.wording import counted, listed
 from hone_select.report.sheet import Plot, Section, Share, Sheet
 
 
-def tuning_sheet(tuning: Tuning) -> Sheet:
+def tuning_sheet(tuning: Tuning, suffix: str = ".py") -> Sheet:
+    """The settings are written for a file with this suffix."""
     verdict = f"keep {_keeps(tuning.keep_top)}" if tuning.verdict == "cut" else tuning.verdict
     tasks = f"{counted(tuning.tasks, 'task')}, {tuning.labelled_tasks:,} labelled"
     if tuning.verdict == "too few runs":
         command = "hone-select batch TARGET TASKS --out results.jsonl --no-cuts"
         sections = [Section("Make some", code=command)]
     else:
-        sections = [*([_curve(tuning)] if tuning.curve else []), _settings(tuning)]
+        sections = [*([_curve(tuning)] if tuning.curve else []), _settings(tuning, suffix)]
     return Sheet(
         f"{verdict}: {tuning.reason}",
         [f"tuning of {tuning.name}", counted(tuning.runs, "fully scored run"), tasks],
@@ -60,17 +61,31 @@ def _curve(tuning: Tuning) -> Section:
     )
 
 
-def _settings(tuning: Tuning) -> Section:
+def _as_config(tuning: Tuning, equals: str) -> list[str]:
+    weights = (f"{json.dumps(name)}{equals}{weight:g}" for name, weight in tuning.weights.items())
+    lines = [f"weights{equals}{{ {', '.join(weights)} }}"]
+    for names, keep in zip(tuning.stages, tuning.keep_top, strict=False):
+        lines += [f"# In the stage of {listed(names)}{':' if keep else ', no keep_top.'}"]
+        lines += [f"keep_top{equals}{keep}"] * bool(keep)
+    return lines
+
+
+def _as_python(tuning: Tuning) -> list[str]:
     stages = [
         f"    Stage([{', '.join(names)}]{f', keep_top={keep}' if keep else ''}),"
         for names, keep in zip(tuning.stages, [*tuning.keep_top, None], strict=True)
     ]
     weights = [f"    {json.dumps(name)}: {weight:g}," for name, weight in tuning.weights.items()]
+    return ["stages=[", *stages, "],", "weights={", *weights, "},"]
+
+
+def _settings(tuning: Tuning, suffix: str) -> Section:
+    equals = {".toml": " = ", ".yaml": ": ", ".yml": ": "}.get(suffix)
     own = listed(f"{name} {weight:g}" for name, weight in tuning.own_weights.items())
     is_own = tuning.weights == tuning.own_weights
     return Section(
         "Settings to paste",
-        code="\n".join(["stages=[", *stages, "],", "weights={", *weights, "},"]),
+        code="\n".join(_as_config(tuning, equals) if equals else _as_python(tuning)),
         lines=[
             "The weights are yours: fitted ones did no better." if is_own else f"Yours were {own}."
         ],

@@ -13,6 +13,10 @@ from hone_select.model.wording import clipped
 
 DEFAULT_MAX_TOKENS = 4096
 """The limit on a reply where one is needed and none was set."""
+BYTES_PER_TOKEN = 4
+"""In ordinary text."""
+_LIKELY_REPLY_TOKENS = 300
+_LIKELY_IMAGE_TOKENS = 1_500
 _FRAMING_TOKENS = 500
 _AUDIO_BYTES_PER_TOKEN = {"wav": 100, "mp3": 16}
 _SET_BY_THE_CLIENT = {"model", "messages", "n", "stream", "max_completion_tokens"}
@@ -55,7 +59,7 @@ class ChatService(Service):
             _check_all_was_read(request, usage["input_tokens"])
         return Reply(text, stop=stop, tokens=tokens, usd=usd, logprobs=logprobs, reported=True)
 
-    def quote(self, request: Request) -> float | None:
+    def quote(self, request: Request, *, likely: bool = False) -> float | None:
         """The most that the request can cost under a money cap; None if the price is unknown."""
         params = self._params(request)
         # No token is shorter than a byte.
@@ -68,13 +72,12 @@ class ChatService(Service):
                 sound = part["input_audio"]
                 audio += len(sound["data"]) // _AUDIO_BYTES_PER_TOKEN[sound["format"]]
             else:
-                text += self.most_image_tokens
-        usage = {
-            "input_tokens": text + audio,
-            "input_audio_tokens": audio,
-            "output_tokens": params.get("max_tokens", DEFAULT_MAX_TOKENS),
-        }
-        return self._prices.at_most(usage, params)
+                text += _LIKELY_IMAGE_TOKENS * BYTES_PER_TOKEN if likely else self.most_image_tokens
+        output = params.get("max_tokens", DEFAULT_MAX_TOKENS)
+        if likely:
+            text, output = text // BYTES_PER_TOKEN, min(output, _LIKELY_REPLY_TOKENS)
+        usage = {"input_tokens": text + audio, "input_audio_tokens": audio, "output_tokens": output}
+        return (self._prices.of if likely else self._prices.at_most)(usage, params)
 
     def _params(self, request: Request) -> dict[str, Any]:
         """What the user set, and nothing else."""

@@ -10,7 +10,7 @@ from pydantic import Field
 from hone_select.calls.meter import current_meter, report_usage
 from hone_select.calls.options import Options, checked_options
 from hone_select.errors import InputError
-from hone_select.judges.clients.chat import ChatService, Completion
+from hone_select.judges.clients.chat import BYTES_PER_TOKEN, ChatService, Completion
 from hone_select.judges.clients.service import Connection, Service, ServiceSettings
 from hone_select.judges.exchange import Request, Stop, Token
 from hone_select.model.candidate import variation_seed
@@ -137,11 +137,13 @@ class OpenAIEmbedder(_OpenAIService):
             vectors += [row.embedding for row in sorted(response.data, key=lambda row: row.index)]
         return vectors
 
-    def hone_quote(self, values: Sequence[Any] | None = None) -> float | None:
+    def hone_quote(
+        self, values: Sequence[Any] | None = None, *, likely: bool = False
+    ) -> float | None:
         size = _ORDINARY_POOL_BYTES
         if values is not None:
             size = sum(len(text.encode()) + 8 for text in _texts(values))
-        return self._prices.of({"input_tokens": size}, {})
+        return self._prices.of({"input_tokens": size // BYTES_PER_TOKEN if likely else size}, {})
 
 
 def _texts(values: Sequence[Any]) -> list[str]:

@@ -8,7 +8,7 @@ that was cut off cannot be told from finished prose: check the stop reason first
 import re
 from collections.abc import Sequence
 
-from .claims import FINAL, Reading, Weight, read
+from .claims import FINAL, REVISED, Reading, Weight, read
 from .objects import UnreadableReply
 
 __all__ = ["Reading", "UnreadableReply", "read_passed", "read_score", "read_winner"]
@@ -35,6 +35,12 @@ def _anything_but(verdict: str) -> str:
     return rf"(?!{verdict.replace('?P<v>', '?:')})(?P<v>.{{1,40}})"
 
 
+def _marked(verdict: str) -> str:
+    """In one of the wrappers that models are trained to put their answer in."""
+    opening = r"<(?:score|rating|grade|answer|verdict|winner)>|\[result\]|\\boxed\{|(?=\[\[)"
+    return rf"(?:{opening})\s?{verdict}\s?(?:</\w{{1,9}}>|\}}|(?<=\]\])|\.?\Z)"
+
+
 _SPELLED = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
 _NUMBER = rf"(?:[-+]?(?:\d{{1,20}}(?:[.,]\d{{1,20}})?|\.\d{{1,20}})|{'|'.join(_SPELLED)})"
 _OVER = r"(?:\s?/ ?|,? \(?out of (?:a possible )?)"
@@ -46,10 +52,11 @@ _THING = r"(?:it|this|(?:the|this) (?!first|second|last)\w{1,20}(?: \w{1,20})??)
 _QUALITY = r"(?!confid|probab|sever)[a-z ]{2,30}(?:ness|ity|nce)"
 _GIVE = rf"(?:rated?|give|gave|giving|award|score) {_THING} (?:as )?(?:an? )?"
 _REVISE = r"(?:make (?:it|that)|(?:lower|rais|revis|chang)\w{0,3} (?:\w{1,9} ){0,2}to) (?:an? )?"
+_CONCLUDE = r"(?:(?:is|it's|only) an?|I'd say|so|meant|land(?:s|ing)? (?:at|on))(?: an?)? "
 _SCORE_PATTERNS = (
     (Weight.FINAL, rf"\b{FINAL}(?: {_NOUN}{_IS}|: ){_SCORE}"),
     (Weight.STATED, rf"{_LINE}{_NOUN}(?: \([^()\n]{{1,20}}\))?{_IS}{_SCORE}"),
-    (Weight.STATED, rf"<{_NOUN}>\s?{_POINTS}\s?</{_NOUN}>"),
+    (Weight.STATED, _marked(_POINTS)),
     (Weight.PROSE, rf"\b{_NOUN}(?: given| for(?: \w{{1,20}}){{1,3}})?{_IS}(?:an? )?{_SCORE}"),
     (Weight.PROSE, rf"(?<!for a )(?<!perfect )\b{_NOUN} of {_SCORE}"),
     (Weight.PROSE, rf"\b{_GIVE}{_SCORE}"),
@@ -61,7 +68,9 @@ _SCORE_PATTERNS = (
     (Weight.HINT, rf"^{_POINTS}(?= ?$|{_DASH})"),
     (Weight.HINT, rf"(?<![\w.,/])(?={_NUMBER}{_OVER}){_POINTS}"),
     (Weight.MENTION, rf"^(?:wait|correction)\b.{{0,80}}? {_POINTS}\.?$"),
-    (Weight.MENTION, rf"\b{_REVISE}{_SCORE}"),
+    (Weight.MENTION, rf"\b(?:{_REVISE}|{_CONCLUDE}(?=\d)){_SCORE}"),
+    (Weight.MENTION, rf"^(?:{REVISED}|total)\b[^\n:]{{0,40}}: {_POINTS}\.? ?$"),
+    (Weight.MENTION, rf"(?<=[a-z][.!] ){_POINTS}\.?\Z"),
     (Weight.MENTION, rf"\band (?:an? )?{_POINTS} (?:on|for)\b"),
     (Weight.MENTION, rf"^(?:{FINAL} )?score: " + _anything_but(_SCORE)),
 )
@@ -80,7 +89,12 @@ _PASSED = rf"(?P<v>{_YES}|{_NO}){_END}"
 # After "Fail:" these make it the heading of a list, or a question that is answered.
 _TALLY = rf"(?:\d|{_YES}\b|{_NO}\b|(?:none|nothing|nil|zero|n/a|not applicable)\b|-? ?$)"
 _GATE = r"(?:verdict|result|decision|passed|pass)"
+_BROKEN = r"(?:violate[sd]|rejected|missing)"
 _GATE_PATTERNS = (
+    (Weight.STATED, _marked(rf"(?P<v>{_YES}|{_NO})")),
+    (Weight.MENTION, rf"(?:\b{_IT}|\bwhich|\d is|must be) (?P<v>fails|(?!missing){_BROKEN})\b"),
+    (Weight.MENTION, rf"^(?P<v>{_BROKEN})(?::|{_DASH})(?! ?{_TALLY})"),
+    (Weight.MENTION, r": (?P<v>(?-i:FAIL))\b"),
     (Weight.FINAL, rf"\b{FINAL}(?: (?:{_GATE}|answer){_IS}|:\s){_PASSED}"),
     (Weight.STATED, rf"(?:{_LINE}|(?<=\. )){_GATE}{_IS}{_PASSED}"),
     (Weight.PROSE, rf"\A(?P<v>{_YES}|{_NO})[.!]? ?$"),
@@ -118,7 +132,8 @@ def read_score(
     def check_prose(prose: str) -> None:
         if high <= 1 and re.search(r"(?<!\d)0\.\Z", prose):
             raise UnreadableReply("cut off inside a number")
-        for named in _SCALE.finditer(prose):
+        in_digits = re.sub(rf"\b({'|'.join(_SPELLED)})\b", lambda m: f"{_number(m[1]):g}", prose)
+        for named in _SCALE.finditer(in_digits):
             if max(float(bound) for bound in named.groups() if bound) != high:
                 raise UnreadableReply(f"scored on another scale than {low:g}..{high:g}")
 
@@ -131,7 +146,7 @@ def read_passed(reply: str, *, quoted: Sequence[str] = ()) -> Reading[bool]:
     def convert(raw: str) -> bool:
         if re.fullmatch(_YES, raw.strip(), re.I):
             return True
-        if re.fullmatch(_NO, raw.strip(), re.I):
+        if re.fullmatch(f"{_NO}|{_BROKEN}", raw.strip(), re.I):
             return False
         raise UnreadableReply(f"{raw[:40]!r} is neither pass nor fail")
 
@@ -159,10 +174,14 @@ def read_winner(
     wins = rf"{pick} (?:wins|is (?:clearly |slightly |much )?(?:the |a )?{best}(?: {_ROLE}| one)?)"
     ends = rf"(?: than {name})?{_END}"
     so = r"(?:therefore|thus|hence|overall|in conclusion)"
+    # Not the first of a list of remarks: "Verdict: A: weak, B: strong".
+    listing = rf"(?::|{_DASH})[^\n]{{0,200}}?(?:\n|[;,] ){name}(?::|{_DASH})"
+    named = rf"{noun}{_IS}(?:a (?=tie))?{pick}(?!{listing}){_END}"
     patterns = (
-        (Weight.FINAL, rf"\b{FINAL} {noun}{_IS}(?:a (?=tie))?{pick}{_END}"),
+        (Weight.FINAL, rf"\b{FINAL} {named}"),
+        (Weight.STATED, _marked(pick)),
         (Weight.STATED, rf"\b{so},? (?:based on [\w ]{{1,40}}, )?{wins}{ends}"),
-        (Weight.STATED, rf"(?:{_LINE}|(?<=\. )(?:my |the )?){noun}{_IS}(?:a (?=tie))?{pick}{_END}"),
+        (Weight.STATED, rf"(?:{_LINE}|(?<=\. )(?:my |the )?){named}"),
         (Weight.PROSE, rf"\A{pick}\.? ?$"),
         (Weight.PROSE, rf"(?:{_START}(?:I think )?|\bso ){wins}{ends}"),
         (Weight.PROSE, rf"{_START}(?:{so},? )?I (?:prefer|choose|pick) {pick}{_END}"),
@@ -171,6 +190,9 @@ def read_winner(
         (Weight.HINT, rf"\b(?:prefer|choose|pick|go with) {pick}{_END}"),
         (Weight.MENTION, rf"^(?:{FINAL} {noun}|winner): " + _anything_but(f"(?:a )?{name}{_END}")),
         (Weight.HINT, rf"^{pick}\.? ?$"),
+        (Weight.HINT, rf"(?-i:(?=[A-Z])){pick} [^.\n]{{0,80}}(?:is my pick|should win)\b"),
+        (Weight.MENTION, rf"^(?:correction|{REVISED}): {pick}{_END}"),
+        (Weight.MENTION, rf"\b(?:on balance|{so}),? I (?:prefer|choose|pick) {pick}{_END}"),
     )
     return read(reply, quoted, "winner", patterns, convert)
 

@@ -39,6 +39,7 @@ class Claim(NamedTuple):
 # Each pattern captures the verdict as `v`. Repeats are bounded, which keeps matching linear.
 Patterns = Sequence[tuple[Weight, str]]
 FINAL = r"(?:final|overall)"
+REVISED = r"(?:revised|adjusted|corrected)"
 _MAX_CLAIMS = 200  # Each is searched for in the candidates, so there must be a limit.
 _TAG = r"(?:think|thinking|thought|reasoning)"
 _NOT_MINE = re.compile(
@@ -97,8 +98,8 @@ def read(
 def _answer(reply: str, quoted: Sequence[str]) -> str:
     """The reply without its thinking and its code fence."""
     text = reply.strip().removeprefix("\ufeff")
-    if opened := re.match(rf"(?i)<({_TAG})>", text):
-        closed = re.search(rf"(?i)</{opened[1]}>", text)
+    if opened := re.match(rf"(?i)[<\[]({_TAG}|scratchpad|analysis)[>\]]", text):
+        closed = re.search(rf"(?i)[<\[]/{opened[1]}[>\]]", text)
         if closed is None:
             raise UnreadableReply("cut off while thinking")
         text = text[closed.end() :]
@@ -149,7 +150,7 @@ def _field_claims(text: str, found: Object, key: str, at: int, weight: Weight) -
     over = "".join(f"/{n}" for n in re.findall(r"\d+(?:\.\d+)?", top)[-1:] if key == "score")
     words = _words(text[found.start : found.end])
     for name, raw in found.fields:
-        if re.fullmatch(rf"(?:{FINAL} )?{key}", name):
+        if re.fullmatch(rf"(?:(?:{FINAL}|{REVISED}) )?{key}", name):
             yield Claim(at, weight, raw + over, words, reason)
 
 

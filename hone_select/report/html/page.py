@@ -24,6 +24,8 @@ def render(template_name: str, **values: object) -> str:
 
 def write_page(path: Path, html: str) -> None:
     """Makes the folder if need be. Raises ConfigError if the file cannot be written."""
+    if path.is_file() and path.suffix.lower() not in (".html", ".htm"):
+        raise ConfigError(f"--html {path}: that would replace a file that is no page: name another")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(html, encoding="utf-8")
