@@ -77,11 +77,12 @@ def test_a_key_that_a_hook_adds_is_recovered_on_resume():
         return "a"
 
     selector = Selector(
-        "s", generate=write, n=1, before=lambda task: {"api_key": "hook-key"} | task
+        "s", generate=write, n=1, before=lambda task: task | {"api_key": "hook-key"}
     )
     failed = selector.run({}, orchestrate=False)
     assert selector.resume(failed.run_id, orchestrate=False).winner and seen == ["hook-key"] * 2
 
+    selector = selector.replace(before=lambda task: task)
     given = selector.run({"api_key": "given-key"}, orchestrate=False)
     with pytest.raises(InputError, match="pass the task again"):
         selector.resume(given.run_id, orchestrate=False)

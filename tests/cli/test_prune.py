@@ -21,7 +21,11 @@ def test_prune_says_what_would_go_and_then_what_went(cli):
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [([], "say what to remove"), (["--older-than", "30"], "give an age such as")],
+    [
+        ([], "say what to remove"),
+        (["--older-than", "30"], "give an age such as"),
+        (["--older-than", "2200-01-01"], "in the future"),
+    ],
 )
 def test_prune_removes_nothing_on_an_unclear_request(cli, arguments, message):
     select(painter(), ["a", "bb"])

@@ -180,5 +180,5 @@ def test_a_generator_with_a_schema_asks_again_until_the_reply_fits():
 def test_a_rubric_that_names_a_scale_needs_it_set():
     """On the default scale, a model's 5 was missing and its 1 was perfect."""
     with pytest.raises(ConfigError, match=r"set scale=\(1, 5\)"):
-        ScoreJudge("critic", client=str, rubric="Rate it from 1 to 5.")
-    assert ScoreJudge("critic", client=str, rubric="It has 1 to 5 sentences.").scale == (0, 1)
+        ScoreJudge("critic", client=repr, rubric="Rate it from 1 to 5.")
+    assert ScoreJudge("critic", client=repr, rubric="It has 1 to 5 sentences.").scale == (0, 1)
