@@ -15,6 +15,7 @@ from hone_select.errors import ConfigError, InputError
 from hone_select.model.budget import Budget
 from hone_select.model.candidate import Candidate, Verdict
 from hone_select.model.record import checked, suggest
+from hone_select.model.secrets import is_credential
 from hone_select.model.settings import OUTPUT_SCHEMA, Role, Settings, Spec
 from hone_select.model.values import TaskEncoder, digest
 
@@ -186,7 +187,7 @@ class Assembly:
     def _vary(self, vary: Any) -> Any:
         if not isinstance(vary, Mapping):
             return vary
-        encoder = TaskEncoder()
+        encoder = TaskEncoder(is_credential)
         try:
             encoded = {
                 name: [encoder.encode(value, str(name)) for value in values]

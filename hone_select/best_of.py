@@ -7,8 +7,9 @@ import inspect
 import os
 import warnings
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from enum import Enum
 from typing import Any, Generic, ParamSpec, Protocol, TypeVar, overload
 
 from hone_select.assembly import Stage
@@ -17,7 +18,7 @@ from hone_select.calls.options import options_of, with_options
 from hone_select.errors import ConfigError, InputError
 from hone_select.model.candidate import Candidate, Score, Variation
 from hone_select.model.record import suggest
-from hone_select.model.values import Encoder
+from hone_select.model.values import Encoder, fields_of
 from hone_select.result import Result
 from hone_select.selector import Selector, off_loop
 from hone_select.session import Request
@@ -160,6 +161,17 @@ def _encoded(value: Any) -> Any:
         return None
 
 
+def _comes_back_whole(value: Any) -> bool:
+    """A Counter, say, is recorded as a plain dict, and a model without its private attributes."""
+    if (fields := fields_of(value)) is not None:
+        return not getattr(value, "__pydantic_private__", None) and _comes_back_whole(dict(fields))
+    if type(value) in (dict, list, tuple, set, frozenset):
+        return all(map(_comes_back_whole, value.items() if type(value) is dict else value))
+    return (
+        type(value) in (str, bytes) or isinstance(value, Enum) or not isinstance(value, Collection)
+    )
+
+
 class _Call:
     """One call of the wrapped function. Its arguments and outputs reach user code untouched."""
 
@@ -229,7 +241,7 @@ class _Call:
         self._outputs[index] = output
         if _encoded(output) is None or isinstance(output, Candidate):
             return {_STAND_IN: index, "type": type(output).__name__}
-        return output
+        return output if _comes_back_whole(output) else {_STAND_IN: index, "like": output}
 
     def _behind(self, data: Any) -> Any:
         return self._outputs[data[_STAND_IN]] if type(data) is dict and _STAND_IN in data else data

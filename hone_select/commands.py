@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -68,7 +69,7 @@ class _Command:
 
     def _run(self, **request: Any) -> str:
         return run_process(
-            self.argv, json.dumps(as_json(request, whole=True)).encode() + b"\n", self.cwd
+            self.argv, json.dumps(as_json(request, hides=None)).encode() + b"\n", self.cwd
         )
 
     def _judge(self, candidate: Candidate, task: Any, key: str) -> dict[str, Any]:
@@ -76,7 +77,8 @@ class _Command:
         about = {"id": candidate.id, "data": candidate.data, "files": dict(candidate.files)}
         output = self._run(task=task, candidate=about)
         try:
-            answer = json.loads(output)
+            # bc prints a half as .5, which is not JSON.
+            answer = json.loads(re.sub(r"\A\s*(-?)\.", r"\g<1>0.", output))
         except ValueError:
             raise InputError(
                 f"printed {clipped(output, 200)!r}, which is not one JSON value"
@@ -84,8 +86,19 @@ class _Command:
         answer = answer if isinstance(answer, dict) else {key: answer}
         if key not in answer:
             raise InputError(f"printed an object without {key!r}: {clipped(output, 200)}")
-        report_usage(**answer.get("usage", {}))
+        _report(answer)
         return answer
+
+
+def _object(answer: dict[str, Any], key: str) -> dict[str, Any]:
+    if not isinstance(found := answer.get(key) or {}, dict):
+        raise InputError(f"printed {key} as {clipped(json.dumps(found), 200)}: make it an object")
+    return found
+
+
+def _report(answer: dict[str, Any]) -> None:
+    usage = _object(answer, "usage")
+    report_usage(tokens=usage.get("tokens"), usd=usage.get("usd"), calls=usage.get("calls"))
 
 
 class CommandScorer(_Command):
@@ -138,9 +151,9 @@ class CommandGenerator(_Command):
         keys = answer.keys() if isinstance(answer, dict) else set()
         if not keys & {"data", "files"} or keys - {"data", "files", "usage"}:
             return Candidate(output.removesuffix("\n").removesuffix("\r"))
-        report_usage(**answer.get("usage", {}))
+        _report(answer)
         files = {}
-        for key, name in answer.get("files", {}).items():
+        for key, name in _object(answer, "files").items():
             in_workdir = variation.workdir / name
             files[key] = in_workdir if in_workdir.exists() else self.cwd / name
         return Candidate(answer.get("data"), files)

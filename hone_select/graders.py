@@ -1,7 +1,7 @@
-"""Ready-made gates that need no model. Data that is not text is searched as JSON."""
+"""Ready-made gates that need no model."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -10,7 +10,7 @@ from hone_select.errors import ConfigError, InputError
 from hone_select.model.budget import Spend
 from hone_select.model.candidate import Candidate, Verdict
 from hone_select.model.record import suggest
-from hone_select.model.values import as_json, as_text
+from hone_select.model.values import Json, as_json, as_text
 
 __all__ = ["contains", "expression", "regex"]
 
@@ -59,8 +59,7 @@ def _search(
     kind: str, pattern: re.Pattern[str], shown: str, absent: bool, options: dict[str, Any]
 ) -> Gate:
     def search(candidate: Candidate) -> Verdict:
-        found = pattern.search(as_text(_output(candidate), indent=None))
-        if (found is None) == absent:
+        if any(map(pattern.search, _texts(_output(candidate)))) != absent:
             return Verdict(True)
         return Verdict(False, f"{shown} is {'present' if absent else 'not found'}")
 
@@ -109,8 +108,17 @@ def expression(source: str, *, name: str | None = None, **options: Unpack[Option
     return with_options(expression, declared | {"reads_spend": bool(variables & _SPEND_NAMES)})
 
 
+def _texts(output: Json, *, is_whole: bool = True) -> Iterator[str]:
+    """JSON alone would not do: it escapes quotes and line breaks."""
+    if is_whole or isinstance(output, str):
+        yield as_text(output, indent=None)
+    if isinstance(output, dict | list):
+        for part in output.values() if isinstance(output, dict) else output:
+            yield from _texts(part, is_whole=False)
+
+
 def _output(candidate: Candidate) -> Any:
     data = candidate.data
     if isinstance(data, Path):
         data = data.read_bytes()
-    return data.decode() if isinstance(data, bytes) else as_json(data, whole=True)
+    return data.decode() if isinstance(data, bytes) else as_json(data, hides=None)

@@ -2,6 +2,7 @@ import asyncio
 import inspect
 import itertools
 import threading
+from collections import Counter
 
 import pytest
 
@@ -126,3 +127,18 @@ def test_bad_settings_fail_at_once(options):
 def test_a_reward_that_cannot_be_called_is_refused_before_any_attempt():
     with pytest.raises(ConfigError, match=r"take \(output, inputs\)"):
         best_of_n(str, reward=lambda output: 1)
+
+
+def test_the_reward_is_given_the_output_as_its_own_type():
+    texts = iter(["ab", "aaab", "aab"])
+
+    def commonest(output, inputs):
+        return output["letters"].most_common(1)[0][1]
+
+    count = best_of_n(
+        lambda: {"letters": Counter(next(texts))},
+        reward=commonest,
+        threshold=None,
+        orchestrate=False,
+    )
+    assert count()["letters"].most_common(1) == [("a", 3)]

@@ -91,3 +91,10 @@ def test_the_cache_key_covers_the_files_that_the_arguments_name_but_no_secret():
 def test_a_command_that_cannot_run_is_refused_when_it_is_built(argv):
     with pytest.raises(ConfigError, match="CommandScorer"):
         CommandScorer("judge", argv)
+
+
+@pytest.mark.parametrize(
+    "printed", [".5", '{"score": 0.5, "usage": null}', '{"score": 0.5, "usage": {"x": 1}}']
+)
+def test_a_score_is_read_as_other_tools_print_it(printed):
+    assert select("a", CommandScorer("echo", ["echo", printed])).winner.total == 0.5

@@ -67,3 +67,8 @@ def test_an_expression_that_cannot_be_evaluated_leaves_the_candidate_unverified(
 def test_a_bad_grader_is_refused_when_it_is_built(build):
     with pytest.raises(ConfigError):
         build()
+
+
+def test_json_escapes_hide_nothing_from_a_search():
+    assert not regex(r"\bDROP\b", absent=True)(Candidate({"sql": "SELECT 1;\nDROP TABLE x"}))
+    assert contains('say "hi"')(Candidate({"lines": ['they say "hi"']}))

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from hone_select.model.budget import FREE, Ledger, Price
 
-_TIME_SHARES = {"generator": (2 / 3, 0.85), "gate": (0.9, 0.92)}
-"""Of a cap on seconds, to start and to end by, so that the later stages still get some."""
+_TIME_SHARES = {"generator": (2 / 3, 0.85), "gate": (0.9, 0.92), "scorer": (0.95, 0.96)}
+"""Of a cap on seconds, to start and to end by, so that what follows still gets some."""
 
 
 class Account:
@@ -25,7 +25,9 @@ class Account:
         for ledger in self._ledgers:
             ledger.enrol(run_id, spent_before)
         self.is_capped = bool(self._ledgers)
-        self.money_capped = any(ledger.caps.usd is not None for ledger in ledgers)
+        limits = ([getattr(x.caps, name) for x in ledgers] for name in Price._fields)
+        self.caps = Price(*(min(math.inf if cap is None else cap for cap in own) for own in limits))
+        self.money_capped = self.caps.usd < math.inf
         self.deadline = min([own.deadline() - seconds_before, *(x.deadline() for x in shared)])
         self._opened = time.monotonic()
         self._room = FREE

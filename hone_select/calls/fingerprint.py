@@ -17,7 +17,7 @@ import re
 import string
 import sys
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePath
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
@@ -79,12 +79,23 @@ class _Walk:
             for layer in (*reversed(kinds), holder):
                 own = getattr(layer, "__dict__", {})
                 members |= {name: own[name] for name in self._attributes if name in own}
+            self._note_state(kinds, members)
             for name, member in sorted(members.items()):
                 value = (
                     getattr(holder, name, None) if inspect.ismemberdescriptor(member) else member
                 )
                 if not callable(value) and not hasattr(type(value), "__get__"):
                     self._bind(f".{name}", value)
+
+    def _note_state(self, kinds: Sequence[type], used: Iterable[str]) -> None:
+        """What the methods that are called change, such as a client's count of its calls."""
+        names = list(used)
+        for name in names:
+            methods = (vars(kind).get(name) for kind in kinds)
+            if isinstance(method := next(filter(callable, methods), None), FunctionType):
+                facts = _facts(method.__code__)
+                self.changed.update(own for own in facts.changed if own.startswith("."))
+                names += [other for other in facts.attributes if other not in names]
 
     def callable(self, function: Any, name: str) -> None:
         if id(function) in self._seen:
@@ -185,9 +196,8 @@ class _Walk:
             self.callable(value, name)
         elif id(value) not in self._seen and not _is_standard_module(value):
             self._seen[id(value)] = value
-            if (fields := fields_of(value)) is None:
-                self._holders.append(value)
-            for field, item in list((fields or {}).items()):
+            self._holders.append(value)
+            for field, item in list((fields_of(value) or {}).items()):
                 self.values.append((f".{field}", self._simple(field, item, depth + 1)))
         return value.__qualname__ if isinstance(value, type) else None
 

@@ -25,6 +25,7 @@ from hone_select.model.run import Span
 from hone_select.model.settings import GIVEN, PERSON, Settings
 from hone_select.model.values import digest
 from hone_select.model.wording import counted
+from hone_select.stages.gate import cheapest_first
 from hone_select.store.recorder import Recorder
 
 T = TypeVar("T")
@@ -35,6 +36,10 @@ Progress = Callable[[str, int, int], None]
 @functools.cache
 def _calls_by_key() -> TypeAdapter[dict[str, Call]]:
     return TypeAdapter(dict[str, Call])
+
+
+def _lets_through(call: Call) -> bool:
+    return call.ok and call.value is not False
 
 
 @dataclass
@@ -103,7 +108,7 @@ class LiveEvidence:
             free = self.ended.keys() | self._hits.keys()
             waiting = {job for group in groups for job in group}
             answers = (self.ended[job] for job in jobs if job not in waiting)
-            passed = sum(call.ok and call.value is not False for call in answers)
+            passed = sum(map(_lets_through, answers))
             admitted, groups, cap = self._pricing.admit(groups, free, passed)
             if not admitted:
                 for job in (job for group in groups for job in group if job not in self.ended):
@@ -152,9 +157,10 @@ class LiveEvidence:
 
     def _share_time(self, works: Sequence[Callable[..., object]]) -> None:
         """A candidate needs all its stage's scores, so a slow scorer must not take all the time."""
-        for done, work in enumerate(works):
+        for done, work in enumerate(works[:-1]):
             now = time.monotonic()
             work(pause_at=now + (self.account.deadline - now) / (len(works) - done))
+        works[-1]()
 
     def _score(
         self, component: Component, reserved: dict[Job, Price], pause_at: float = math.inf
@@ -200,8 +206,10 @@ class LiveEvidence:
                 due.append(job)
         if not due:
             return
-        is_generator = component.role == "generator"
-        has_more = bool(self.settings.stages or (is_generator and self.settings.gates))
+        is_generator, gates = component.role == "generator", cheapest_first(self.settings.gates)
+        has_more = bool(self.settings.stages or (gates and spec.name != gates[-1].name))
+        if component.role == "scorer":
+            has_more = pause_at < math.inf
         passed = self.subjects.generations if is_generator else self._passes[spec.name]
         attempts = Attempts(
             component,
@@ -277,7 +285,7 @@ class LiveEvidence:
 
     def _settle(self, call: Call) -> None:
         self.ended[call.job] = call
-        if call.value is True:
+        if _lets_through(call):
             self._passes[call.component].append(call.job)
         if call.ok and call.component in self._makers:
             self.subjects.generations[call.on[0]] = call

@@ -99,6 +99,12 @@ class Pricing:
             if gate.name == step.spec.name:
                 break
         room = self._room(calls, later, is_first=count == 1)
+        if step.role == "gate":
+            # Later gates may reject most of them, so no more than half is held back for many.
+            for_one = self._room(
+                {name: min(n, 1) for name, n in calls.items()}, later, is_first=False
+            )
+            room = Price(*map(min, room, map(max, for_one, FREE.plus(self._account.caps, 0.5))))
         # Fewer calls save nothing in a currency that they do not use.
         room = Price(room.cost if price.cost else 0, room.usd if price.usd else 0)
         if step.role == "gate":

@@ -7,7 +7,8 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from hone_select.errors import InputError
-from hone_select.model.values import Json, TaskEncoder, as_text, readable
+from hone_select.model.secrets import is_key
+from hone_select.model.values import Hides, Json, TaskEncoder, as_text, readable
 
 LARGEST_FILE_BYTES = 20 * 2**20
 # By content, since bytes have no name and a service refuses an image under the wrong type.
@@ -26,8 +27,10 @@ Part = str | dict[str, Any]
 class _Exhibit(TaskEncoder):
     """Puts a number in the place of each file, whose own name could tell where it came from."""
 
-    def __init__(self, files: Mapping[str, Path], shown: Collection[str] | None) -> None:
-        super().__init__()
+    def __init__(
+        self, files: Mapping[str, Path], shown: Collection[str] | None, hides: Hides
+    ) -> None:
+        super().__init__(hides)
         self._names = {Path(path): name for name, path in files.items()}
         self._shown = shown
         self.attached: dict[Path | bytes, str] = {}
@@ -46,9 +49,16 @@ class _Exhibit(TaskEncoder):
         return f"[attachment {list(self.attached).index(source) + 1}]"
 
 
-def parts_of(data: Any, files: Mapping[str, Path], shown: Collection[str] | None) -> list[Part]:
+def is_key_by_itself(_name: str, text: str) -> bool:
+    """In a candidate, a field called "password" is what is to be judged."""
+    return is_key("", text)
+
+
+def parts_of(
+    data: Any, files: Mapping[str, Path], shown: Collection[str] | None, hides: Hides
+) -> list[Part]:
     """Raises InputError for a file that no model can take: to judge without it would mislead."""
-    exhibit = _Exhibit(files, shown)
+    exhibit = _Exhibit(files, shown, hides)
     plain = readable(exhibit.encode(data))
     for name, path in files.items():
         exhibit.encode(Path(path), name)

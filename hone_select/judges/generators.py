@@ -16,6 +16,7 @@ from hone_select.judges.asking import ORDINARY_TEXT, Asker, File, model_of
 from hone_select.judges.exchange import Client, Message, Reply, Request
 from hone_select.judges.reading import UnreadableReply
 from hone_select.model.candidate import Variation
+from hone_select.model.secrets import is_credential
 from hone_select.model.values import Json, as_json, as_text
 
 _THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
@@ -100,7 +101,7 @@ class PromptGenerator(Asker):
     def _request_for(self, *arguments: Any) -> Request:
         if not arguments:
             return self._request({role: s + ORDINARY_TEXT for role, s in self._sources.items()})
-        task, variation = as_json(arguments[0]), arguments[1]
+        task, variation = as_json(arguments[0], hides=is_credential), arguments[1]
         params = as_json(variation.params)
         values = {"task": task} | (task if isinstance(task, dict) else {}) | params
         try:

@@ -9,10 +9,11 @@ from hone_select.errors import ConfigError
 from hone_select.judges import prompts
 from hone_select.judges.asking import ORDINARY_TEXT, Asker, File, model_of
 from hone_select.judges.exchange import Client, Reply, Request
-from hone_select.judges.exhibits import parts_of
+from hone_select.judges.exhibits import is_key_by_itself, parts_of
 from hone_select.judges.likelihood import weighted_score
 from hone_select.judges.reading import read_passed, read_score, read_winner
 from hone_select.model.candidate import Candidate, Preference, Score, Verdict
+from hone_select.model.secrets import is_credential
 from hone_select.model.values import Json
 
 T = TypeVar("T")
@@ -61,8 +62,8 @@ class _Judge(Asker):
 
     def _prepare(self, candidates: Sequence[Candidate], task: Any) -> tuple[Request, list[str]]:
         """The request, and the candidates' texts, whose verdicts are not the judge's."""
-        shown = [parts_of(one.data, one.files, self.files) for one in candidates]
-        material = {} if task is None else {"task": parts_of(task, {}, self.files)}
+        shown = [parts_of(one.data, one.files, self.files, is_key_by_itself) for one in candidates]
+        material = {} if task is None else {"task": parts_of(task, {}, self.files, is_credential)}
         question = self._question(len(shown))
         for position, parts in enumerate(shown):
             label = f" {prompts.label_of(position)}" if question.field == "winner" else ""

@@ -20,13 +20,15 @@ from typing import Any
 from pydantic import AnyUrl, BaseModel, SecretStr, TypeAdapter
 
 from hone_select.errors import InputError
-from hone_select.model.secrets import HIDDEN, is_secret, remember_secret
+from hone_select.model.secrets import HIDDEN, may_be_secret, remember_secret
 
 MAX_NESTING = 50
 MAX_VALUE_BYTES = 16 * 2**20
 TAG = "$type"
 
 Json = Any
+Hides = Callable[[str, str], bool]
+"""Whether a text is left out, given the name that it stands under."""
 _TOO_LARGE = f"it is over {MAX_VALUE_BYTES // 2**20} MB; write it to a file and give its Path"
 # A datetime is also a date, so it comes first.
 _SCALARS: dict[str, Any] = {
@@ -131,13 +133,14 @@ class Encoder:
 class TaskEncoder(Encoder):
     """Leaves out keys and passwords, and notes what the task points to."""
 
-    def __init__(self) -> None:
+    def __init__(self, hides: Hides = may_be_secret) -> None:
         super().__init__()
+        self._hides = hides
         self.secrets: dict[str, str] = {}
         self.paths: list[Path] = []
 
     def text(self, value: str, key: str) -> Json:
-        return self.secret(value, key) if is_secret(key, value) else super().text(value, key)
+        return self.secret(value, key) if self._hides(key, value) else super().text(value, key)
 
     def secret(self, value: str, key: str) -> Json:
         while self.secrets.setdefault(key, value) != value:
@@ -202,9 +205,9 @@ def readable(encoded: Json, files_folder: Path = Path()) -> Json:
     return HIDDEN if tag == "secret" else value
 
 
-def as_json(value: Any, *, whole: bool = False) -> Json:
-    """A live value as plain JSON: without keys and passwords, unless `whole`."""
-    return readable((Encoder() if whole else TaskEncoder()).encode(value, key=""))
+def as_json(value: Any, *, hides: Hides | None = may_be_secret) -> Json:
+    """A live value as plain JSON."""
+    return readable((Encoder() if hides is None else TaskEncoder(hides)).encode(value, key=""))
 
 
 def as_text(plain: Json, *, indent: int | None = 2) -> str:

@@ -8,6 +8,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Mapping
 
 from hone_select.model.candidate import Candidate
+from hone_select.model.secrets import is_credential
 from hone_select.model.values import Json, as_json, as_text
 from hone_select.model.wording import clipped, listed, printable
 from hone_select.report import phrases
@@ -57,7 +58,9 @@ def question(task: Json, by_label: Mapping[str, Candidate]) -> str:
     for label, candidate in by_label.items():
         files = {key: str(path) for key, path in candidate.files.items()}
         parts += [f"**{label}**"]
-        parts += _content(as_json(candidate.data), files, _MOST_QUESTION_CHARACTERS)
+        parts += _content(
+            as_json(candidate.data, hides=is_credential), files, _MOST_QUESTION_CHARACTERS
+        )
     return "\n\n".join(parts)
 
 

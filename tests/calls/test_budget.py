@@ -144,3 +144,23 @@ def test_a_hanging_gate_leaves_time_to_score_those_that_passed(never):
 
     result = select("abcd", table("cheap", CHEAP), gates=[allowed], budget=Budget(seconds=4))
     assert (result.winner.data, result.status) == (asked[0], "selected")
+
+
+def test_a_gate_does_not_hold_back_room_for_all_that_a_later_gate_rejects():
+    seen = []
+    first = gate(cost=1, name="first")(lambda candidate: seen.append(candidate.data) or True)
+    second = gate(cost=1, name="second")(lambda candidate: candidate.data == seen[-1])
+    judge = scorer(cost=5)(lambda candidate: 1)
+    result = select(range(10), judge, gates=[first, second], budget=Budget(cost=50))
+    assert (result.spent.cost, result.decision.budget_stop) == (25, None)
+
+
+def test_a_hanging_scorer_leaves_time_for_the_next_of_its_stage(never):
+    asked = []
+
+    def hangs_later(candidate):
+        asked.append(candidate.data)
+        return len(asked) == 1 or never.wait()
+
+    result = select("abcd", hangs_later, table("cheap", CHEAP), budget=Budget(seconds=6))
+    assert result.winner.data == asked[0]

@@ -186,3 +186,27 @@ def test_the_cache_holds_across_processes():
     )
     costs = [subprocess.check_output([sys.executable, "main.py"], text=True) for _ in range(2)]
     assert costs == ["1.0\n", "0.0\n"]
+
+
+def test_the_key_leaves_out_what_a_held_clients_own_methods_change():
+    @dataclass
+    class Client:
+        model: str
+        calls: int = 0
+
+        def count(self):
+            self.calls += 1
+
+        def ask(self):
+            self.count()
+
+    def asking(client):
+        return lambda candidate: client.ask()
+
+    used = asking(Client("small"))
+    used(None)
+    assert (
+        fingerprint(used)
+        == fingerprint(asking(Client("small")))
+        != fingerprint(asking(Client("big")))
+    )

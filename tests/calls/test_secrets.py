@@ -6,6 +6,7 @@ import pytest
 from pydantic import HttpUrl, SecretStr
 
 from hone_select import ConfigError, InputError, Selector, best_of_n, generator
+from hone_select.judges import ScoreJudge
 from tests.scripted import select
 
 KEY = "made0up0key0for0tests0only"
@@ -59,6 +60,9 @@ def test_a_key_inside_vary_is_refused():
         ("db", "postgresql://me:one@db/a", "postgresql://me:two@db/a", 0),
         ("db", "postgresql://me:one@db/a", "postgresql://me:one@db/b", 1),
         ("password", "to be judged", "another to be judged", 1),
+        ("authorization", "approved for MRI", "denied for surgery", 1),
+        ("topic", "sk-learn-pipeline-tutorial", "sk-learn-clustering-guide", 1),
+        ("design_token", "color-primary-500-hover", "color-primary-600-hover", 1),
         ("letter", SecretStr("Dear Sir"), SecretStr("Dear Madam"), 1),
     ],
 )
@@ -86,3 +90,12 @@ def test_a_key_that_a_hook_adds_is_recovered_on_resume():
     given = selector.run({"api_key": "given-key"}, orchestrate=False)
     with pytest.raises(InputError, match="pass the task again"):
         selector.resume(given.run_id, orchestrate=False)
+
+
+def test_a_judge_is_shown_everything_but_the_tasks_credentials():
+    prompts = []
+    judge = ScoreJudge("judge", client=lambda request: prompts.append(str(request.messages)) or "1")
+    shown = {"authorization": "denied for surgery", "link": "https://example.com:8080?to=a@b.c"}
+    select([{"password": "tr0ub4dor"}], judge, task=shown | {"password": "hunter2", "api_key": KEY})
+    assert all(text in prompts[0] for text in [*shown.values(), "tr0ub4dor"])
+    assert "hunter2" not in prompts[0] and KEY not in prompts[0]

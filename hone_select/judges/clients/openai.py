@@ -13,6 +13,7 @@ from hone_select.errors import InputError
 from hone_select.judges.clients.chat import BYTES_PER_TOKEN, ChatService, Completion
 from hone_select.judges.clients.service import Connection, Service, ServiceSettings
 from hone_select.judges.exchange import Request, Stop, Token
+from hone_select.judges.exhibits import is_key_by_itself
 from hone_select.model.candidate import variation_seed
 from hone_select.model.settings import Amount, Share
 from hone_select.model.values import as_json, as_text
@@ -149,7 +150,8 @@ class OpenAIEmbedder(_OpenAIService):
 def _texts(values: Sequence[Any]) -> list[str]:
     if any(isinstance(value, bytes | PurePath | None) for value in values):
         raise InputError("only text and JSON can be embedded, not files: give dedup= a function")
-    return [as_text(as_json(value)) or " " for value in values]  # An empty text is refused.
+    texts = (as_text(as_json(value, hides=is_key_by_itself)) for value in values)
+    return [text or " " for text in texts]  # An empty text is refused.
 
 
 def _is_strict(schema: Any) -> bool:
