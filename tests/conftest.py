@@ -1,6 +1,7 @@
 """Every test gets its own folder and store. Those that ask share one real Prefect server."""
 
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -25,6 +26,9 @@ os.environ.update(
     PREFECT_LOGGING_TO_API_BATCH_INTERVAL="0.1",
     COLUMNS="80",
 )
+# A shell starts background jobs with Ctrl-C ignored, which the programs under test would inherit.
+if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile(
     "quick",
     derandomize=True,
