@@ -148,8 +148,11 @@ class Session:
 
     def _task_of(self, earlier: Run) -> Any:
         """The stored task, with the secrets that were left out of it taken from the given one."""
-
         given = self.request.task
+
+        @functools.cache
+        def from_given() -> dict[str, str]:
+            return encode_task(given)[2]
 
         @functools.cache
         def from_hooks() -> dict[str, str]:
@@ -158,9 +161,8 @@ class Session:
             return encode_task(self._rewritten(task))[2]
 
         def secret(name: str) -> str:
-            if (
-                value := encode_task(given)[2].get(name) or from_hooks().get(name, HIDDEN)
-            ) == HIDDEN:
+            value = from_given().get(name) or from_hooks().get(name, HIDDEN)
+            if value == HIDDEN:
                 raise InputError(
                     f"the task of run {earlier.id[:12]} held {name!r}, which is never stored: "
                     "pass the task again, as in selector.resume(run_id, task=task)"

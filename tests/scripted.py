@@ -1,5 +1,7 @@
 """Components that answer from a table and remember what they were asked."""
 
+from pathlib import Path
+
 from hone_select import Selector, Stage, pairwise, scorer
 
 
@@ -51,3 +53,7 @@ def totals(result):
 
 def order(result):
     return "".join(entry.data for entry in result.ranking)
+
+
+def stored_bytes():
+    return b"".join(path.read_bytes() for path in Path(".hone").rglob("*") if path.is_file())

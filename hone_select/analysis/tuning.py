@@ -97,11 +97,9 @@ def tune(
     if _is_better(other := _cheapest(other_curve, quality), point, quality):
         curve, point = other_curve, other
         weights = dict(zip(own, yardstick.weights.tolist(), strict=True))
-    if point is not None and point.quality.value < quality:
+    if point is not None and 0 < point.quality.value < quality:
         # The weights are what falls short of the judge, so ask only what a cut would add to that.
-        point = (
-            _cheapest(curve, quality * point.quality.value) if point.quality.value > 0 else point
-        )
+        point = _cheapest(curve, quality * point.quality.value)
     keeps = point.keep_top if point else (None,) * (len(settings.stages) - 1)
     stages = [
         dataclasses.replace(stage, keep_top=keep, keep_margin=keep and stage.keep_margin)

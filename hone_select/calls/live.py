@@ -4,7 +4,6 @@ import asyncio
 import functools
 import math
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -62,7 +61,7 @@ class LiveEvidence:
         self._keys: dict[Job, str] = {}
         self._hits: dict[Job, Call] = {}
         self._makers = self.settings.makers
-        self._passes: dict[str, list[Job]] = defaultdict(list)
+        self._has_let_through: set[str] = set()
         for call in list(self.ended.values()):
             self._settle(call)
 
@@ -206,11 +205,7 @@ class LiveEvidence:
                 due.append(job)
         if not due:
             return
-        is_generator, gates = component.role == "generator", cheapest_first(self.settings.gates)
-        has_more = bool(self.settings.stages or (gates and spec.name != gates[-1].name))
-        if component.role == "scorer":
-            has_more = pause_at < math.inf
-        passed = self.subjects.generations if is_generator else self._passes[spec.name]
+        has_more = self._has_work_after(component, pause_at)
         attempts = Attempts(
             component,
             subjects=self.subjects,
@@ -221,7 +216,7 @@ class LiveEvidence:
             clock_zero=self.recorder.clock_zero,
             # Time is left for later stages only once there is something to spend it on.
             time_limits=lambda: self.account.time_limits(
-                component.role, leave_time=has_more and bool(passed)
+                component.role, leave_time=has_more and self._has_passed_on(component)
             ),
         )
         if spec.cost or spec.usd or spec.model or spec.remote:
@@ -244,6 +239,19 @@ class LiveEvidence:
         if self._pricing.is_unpriced(component):
             lane([next(queue)])  # Alone, to learn what the others will cost.
         together([lane] * min(spec.concurrency, len(due)))
+
+    def _has_work_after(self, component: Component, pause_at: float) -> bool:
+        if component.role == "scorer":
+            return pause_at < math.inf
+        if self.settings.stages:
+            return True
+        gates = cheapest_first(self.settings.gates)
+        return bool(gates) and component.spec.name != gates[-1].name
+
+    def _has_passed_on(self, component: Component) -> bool:
+        if component.role == "generator":
+            return bool(self.subjects.generations)  # Any generator's candidate will do.
+        return component.spec.name in self._has_let_through
 
     def _call(
         self,
@@ -286,6 +294,6 @@ class LiveEvidence:
     def _settle(self, call: Call) -> None:
         self.ended[call.job] = call
         if _lets_through(call):
-            self._passes[call.component].append(call.job)
+            self._has_let_through.add(call.component)
         if call.ok and call.component in self._makers:
             self.subjects.generations[call.on[0]] = call

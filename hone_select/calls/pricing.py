@@ -17,6 +17,11 @@ _Later = Callable[[str, bool], Price]
 """The price of a later call, by its component and whether the likely price is wanted."""
 
 
+def _in_currencies_of(price: Price, room: Price) -> Price:
+    """Fewer calls save nothing in a currency that they do not use."""
+    return Price(room.cost if price.cost else 0, room.usd if price.usd else 0)
+
+
 class Pricing:
     def __init__(
         self,
@@ -91,25 +96,24 @@ class Pricing:
 
     def _reserve(self, step: Component, price: Price, count: int, later: _Later) -> str | None:
         """A generator or gate leaves room for what follows it, for `count` candidates."""
-        if step.role != "generator" and (step.role != "gate" or count == 1):
-            return self._account.reserve(price)
+        if step.role == "generator":
+            room = self._room(usual_calls(self._settings, count), later, is_first=count == 1)
+            return self._account.reserve(price, room=_in_currencies_of(price, room))
+        if step.role == "gate" and count > 1:
+            room = self._room_after_gate(step.spec.name, count, later)
+            return self._account.reserve(price, at_least=_in_currencies_of(price, room))
+        return self._account.reserve(price)
+
+    def _room_after_gate(self, name: str, count: int, later: _Later) -> Price:
         calls = usual_calls(self._settings, count)
-        for gate in cheapest_first(self._settings.gates) if step.role == "gate" else ():
+        for gate in cheapest_first(self._settings.gates):
             del calls[gate.name]
-            if gate.name == step.spec.name:
+            if gate.name == name:
                 break
-        room = self._room(calls, later, is_first=count == 1)
-        if step.role == "gate":
-            # Later gates may reject most of them, so no more than half is held back for many.
-            for_one = self._room(
-                {name: min(n, 1) for name, n in calls.items()}, later, is_first=False
-            )
-            room = Price(*map(min, room, map(max, for_one, FREE.plus(self._account.caps, 0.5))))
-        # Fewer calls save nothing in a currency that they do not use.
-        room = Price(room.cost if price.cost else 0, room.usd if price.usd else 0)
-        if step.role == "gate":
-            return self._account.reserve(price, at_least=room)
-        return self._account.reserve(price, room=room)
+        for_all = self._room(calls, later, is_first=False)
+        for_one = self._room({step: min(n, 1) for step, n in calls.items()}, later, is_first=False)
+        # Later gates may reject most of them, so no more than half is held back for many.
+        return Price(*map(min, for_all, map(max, for_one, FREE.plus(self._account.caps, 0.5))))
 
     def _later_price(self, name: str, likely: bool) -> Price:
         """Of one call on the last candidate made, or on an ordinary one before there is any."""

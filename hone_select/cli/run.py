@@ -99,7 +99,8 @@ def resume(
     from hone_select.store.runs import find_run, read_runs
 
     found = find_run(run, store)
-    (earlier,), store = read_runs([found]), found.database.location.with_password
+    (earlier,) = read_runs([found])
+    store = found.database.location.with_password
     if target is None and earlier.setup.folder is not None:
         with contextlib.suppress(OSError):  # A worker's folder is gone.
             os.chdir(earlier.setup.folder)

@@ -143,8 +143,8 @@ class TaskRunner(PrefectRunner):
             raise step.error
         if step.trace_span is not None:
             self.trace_spans[str(state.state_details.task_run_id)] = step.trace_span
-        if step.trace_span is not None and state.is_completed():
-            return state, None  # It ran here, so its answers are known already.
+            if state.is_completed():
+                return state, None  # It ran here, so its answers are known already.
         return state, state.result(_sync=True)  # type: ignore[call-overload]
 
     def ask_person(self, candidates: Sequence[Candidate], timeout_seconds: float) -> int:

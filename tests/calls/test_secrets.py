@@ -1,19 +1,13 @@
 """A key reaches the user's functions and nothing else, and changing it costs nothing."""
 
-from pathlib import Path
-
 import pytest
 from pydantic import HttpUrl, SecretStr
 
 from hone_select import ConfigError, InputError, Selector, best_of_n, generator
 from hone_select.judges import ScoreJudge
-from tests.scripted import select
+from tests.scripted import select, stored_bytes
 
 KEY = "made0up0key0for0tests0only"
-
-
-def is_stored(text):
-    return any(text.encode() in file.read_bytes() for file in Path(".hone").rglob("spans.db*"))
 
 
 @pytest.mark.parametrize(
@@ -33,7 +27,7 @@ def test_a_key_in_the_task_is_not_stored(task, monkeypatch):
     seen = []
     result = select(generate=lambda task: seen.append(task) or "a", task=task)
     assert seen[0] == task and [*result.task.values()] == ["[hidden]"]
-    assert not is_stored(str(*task.values()))
+    assert str(*task.values()).encode() not in stored_bytes()
 
 
 def test_ordinary_text_under_such_a_name_is_kept(monkeypatch):
@@ -45,7 +39,7 @@ def test_ordinary_text_under_such_a_name_is_kept(monkeypatch):
 def test_a_key_that_is_a_default_argument_is_not_stored(monkeypatch):
     monkeypatch.setenv("ACME_API_KEY", KEY)
     assert best_of_n(lambda prompt, auth=KEY: "hi", orchestrate=False)("hello") == "hi"
-    assert not is_stored(KEY)
+    assert KEY.encode() not in stored_bytes()
 
 
 def test_a_key_inside_vary_is_refused():

@@ -19,7 +19,7 @@ from hone_select.judges import (
 )
 from hone_select.judges.clients.prices import Prices
 from tests.model_server import HANG, anthropic_reply, failure, openai_reply
-from tests.scripted import fates, select
+from tests.scripted import fates, select, stored_bytes
 
 KEY = "plain-looking-key-1234"
 FOUR = '{"reason": "fine", "score": 4}'
@@ -35,10 +35,6 @@ def judged(service, kind=OpenAIClient, candidates=("a",), client=None, **options
 
 def score(result):
     return result.ranking[0].scores["critic"]
-
-
-def stored_bytes():
-    return b"".join(path.read_bytes() for path in Path(".hone").rglob("*") if path.is_file())
 
 
 def test_openai_is_sent_only_what_was_set_and_asked_for_the_reason_first(service):

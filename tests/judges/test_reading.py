@@ -265,8 +265,7 @@ def test_valid_json_is_read_whatever_its_reason_says_unless_cut_off(reason, numb
 def test_a_draft_or_a_part_is_not_taken_for_the_verdict(reply, expected):
     """Where the right answer is not a score, no answer at all will do."""
     readers = {bool: read_passed, str: read_winner}
-    try:
-        value = readers.get(type(expected), lambda text: read_score(text, (1, 5)))(reply).value
-    except UnreadableReply:
-        value = expected if type(expected) in readers else None
-    assert value == expected
+    if reader := readers.get(type(expected)):
+        assert value(reader, reply) in (expected, None)
+    else:
+        assert value(read_score, reply, scale=(1, 5)) == expected

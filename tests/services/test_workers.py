@@ -9,7 +9,7 @@ from pathlib import Path
 
 import httpx
 import pytest
-import yaml
+from ruamel.yaml import YAML
 
 from hone_select.store.location import locate
 from hone_select.store.runs import list_runs
@@ -65,7 +65,7 @@ def deploy_to_temporary_folders(server, pool, **deployment):
     """With no step that sets a working folder, a worker makes one and then deletes it."""
     pull = [{"prefect.deployments.steps.run_shell_script": {"script": "true"}}]
     deployment |= {"name": pool, "work_pool": {"name": pool}}
-    Path("prefect.yaml").write_text(yaml.safe_dump({"pull": pull, "deployments": [deployment]}))
+    YAML().dump({"pull": pull, "deployments": [deployment]}, Path("prefect.yaml"))
     deploy(server, pool, "prefect.yaml")
 
 
