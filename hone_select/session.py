@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hone_select import tracing
+from hone_select import interrupts, tracing
 from hone_select.assembly import Assembly, checked_budget
 from hone_select.calls.account import Account
 from hone_select.calls.attempts import Halt, call_to_end
@@ -174,6 +174,7 @@ class Session:
         except LookupError as error:
             raise InputError(f"the task cannot be rebuilt, as {error}: import it first") from None
 
+    @interrupts.deferred()
     def execute(self, runner: Runner) -> Run:
         """Run the stages. If this is interrupted, the record holds all that had ended."""
         request, earlier = self.request, self._earlier
@@ -202,6 +203,7 @@ class Session:
         )
         try:
             decision = decide(self.setup, evidence)
+            interrupts.raise_if_interrupted()
         except BaseException:
             request.halt.set()
             recorder.finish(None)

@@ -3,16 +3,17 @@
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_EXCEPTION, wait
+from concurrent.futures import wait
 from contextlib import closing, contextmanager
 
+from hone_select import interrupts
 from hone_select.batch.claims import claim
 from hone_select.batch.plan import Plan
 from hone_select.batch.tally import Tally
 from hone_select.calls.attempts import Halt
 from hone_select.calls.retry import describe
 from hone_select.calls.runner import Runner
-from hone_select.calls.threads import in_thread
+from hone_select.calls.threads import have_ended, in_thread
 from hone_select.errors import ConfigError, ServiceError, StoreError
 from hone_select.model.budget import FREE, Price
 from hone_select.result import Result
@@ -70,17 +71,16 @@ class Work:
 
         if (count := min(self._plan.concurrency, len(indexes))) <= 1:
             return lane()
-        lanes = []
-        try:
-            lanes += [in_thread(lane) for _ in range(count)]
-            for ended in wait(lanes, return_when=FIRST_EXCEPTION).done:
-                ended.result()
-        except BaseException:
-            self._is_stopping = True
-            for halt in list(self._running):
-                halt.set()
-            wait(lanes, _UNWIND_SECONDS)  # So that calls in flight, paid for, reach the store.
-            raise
+        with interrupts.deferred():
+            lanes = [in_thread(lane) for _ in range(count)]
+            try:
+                have_ended(lanes)
+            except BaseException:
+                self._is_stopping = True
+                for halt in list(self._running):
+                    halt.set()
+                wait(lanes, _UNWIND_SECONDS)  # So that calls in flight, paid for, reach the store.
+                raise
 
     def _run_item(self, index: int, select: Select) -> None:
         request = self._plan.request(index)

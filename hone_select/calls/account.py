@@ -30,7 +30,8 @@ class Account:
         self.money_capped = self.caps.usd < math.inf
         self.deadline = min([own.deadline() - seconds_before, *(x.deadline() for x in shared)])
         self._opened = time.monotonic()
-        self._room = FREE
+        self._room = self._not_begun = FREE
+        self._is_closed = False
         self._lock = threading.RLock()
 
     def time_limits(self, role: str, *, leave_time: bool) -> tuple[float, float]:
@@ -51,6 +52,8 @@ class Account:
         if not self._ledgers:
             return None
         with self._lock:
+            if self._is_closed:
+                return "cost"
             if room is None:
                 room = Price(*map(max, self._room.plus(price, -1), at_least))
             change = price.plus(room).plus(self._room, -1)
@@ -59,16 +62,32 @@ class Account:
                     for other in self._ledgers[:count]:
                         other.settle(change, FREE)
                     return cap
-            self._room = room
+            self._room, self._not_begun = room, self._not_begun.plus(price)
             return None
 
     def reserve_beside_room(self, price: Price) -> str | None:
         with self._lock:
             return self.reserve(price, room=self._room)
 
+    def begin(self, reserved: Price) -> None:
+        """From here on, the call must be settled by whoever makes it."""
+        if self._ledgers:
+            with self._lock:
+                if self._is_closed:
+                    self.settle(FREE, reserved)  # Given back already, so taken again.
+                self._not_begun = self._not_begun.plus(reserved, -1)
+
+    def release(self, reserved: Price) -> None:
+        """The call will not be made."""
+        self.begin(reserved)
+        self.settle(reserved, FREE)
+
     def settle(self, reserved: Price, spent: Price) -> None:
         for ledger in self._ledgers:
             ledger.settle(reserved, spent)
 
     def close(self) -> None:
-        self.reserve(FREE, room=FREE)
+        """Gives back what was set aside for calls that never began, as after an interrupt."""
+        with self._lock:
+            self.settle(self._room.plus(self._not_begun), FREE)
+            self._is_closed = True

@@ -6,10 +6,10 @@ import math
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import wait
 from contextlib import ExitStack
 from typing import Any
 
+from hone_select import interrupts
 from hone_select.calls import meter as meters
 from hone_select.calls.account import Account
 from hone_select.calls.answers import Answer
@@ -18,14 +18,12 @@ from hone_select.calls.meter import Meter
 from hone_select.calls.retry import Outcome, describe, transient
 from hone_select.calls.runner import Runner
 from hone_select.calls.subjects import Subjects
-from hone_select.calls.threads import in_thread, wait_for
+from hone_select.calls.threads import have_ended, in_thread, wait_for
 from hone_select.calls.turns import HELD, NoTurnError, resource_of, slots_of
 from hone_select.errors import ServiceError, TransientError
 from hone_select.model.budget import Price
 from hone_select.model.evidence import Call, Job
 from hone_select.model.secrets import scrub
-
-_POLL_SECONDS = 0.02
 
 
 class Halted(BaseException):
@@ -46,7 +44,7 @@ class Halt:
             meter.abort()
 
     def sleep(self, seconds: float) -> None:
-        if self._event.wait(seconds):
+        if interrupts.wait_until(self._event.wait, seconds):
             raise Halted
 
 
@@ -78,8 +76,9 @@ class Attempts:
         if (limit := self._spec.global_limit) is None:
             return self._make(job, reserved, start_by)
         with ExitStack() as held:
+            slot = self._runner.global_slot(limit, start_by - time.monotonic())
             try:
-                held.enter_context(self._runner.global_slot(limit, start_by - time.monotonic()))
+                interrupts.interruptibly(held.enter_context, slot)
             except TimeoutError:
                 return Outcome(self._unmade(job, reserved, stopped="seconds"))
             return self._make(job, reserved, start_by)
@@ -91,6 +90,7 @@ class Attempts:
             return Outcome(self._unmade(job, reserved, error=str(error)))
         if not has_turn:
             return Outcome(self._unmade(job, reserved, stopped="seconds"))
+        self._account.begin(reserved)
         meter = Meter(sample=job.sample, money_capped=self._account.money_capped)
         started = time.monotonic()
         self._halt.running.add(meter)
@@ -127,7 +127,7 @@ class Attempts:
         return Outcome(call, fault)
 
     def _unmade(self, job: Job, reserved: Price, **why: Any) -> Call:
-        self._account.settle(reserved, Price())
+        self._account.release(reserved)
         if self._halt.is_set():
             raise Halted
         return Call(**job._asdict(), at=round(time.monotonic() - self._clock_zero, 4), **why)
@@ -153,7 +153,7 @@ class Attempts:
         future = in_thread(lambda: context.run(self._call, job, meter))
         # The deadline can move while we wait.
         while (left := min(started + timeout, self.time_limits()[1]) - time.monotonic()) > 0:
-            if wait([future], min(left, _POLL_SECONDS)).done:
+            if have_ended([future], min(left, interrupts.POLL_SECONDS)):
                 return future.result()
         if self._resource is not None:
             self._resource.overdue_since = time.monotonic()
@@ -163,7 +163,7 @@ class Attempts:
             return {"stopped": "seconds"}, None
         if self._component.role == "generator" and self._spec.concurrency == 1:
             # One that is only late may be about to write to the path that the next call uses.
-            wait([future], min(timeout, self.time_limits()[1] - time.monotonic()))
+            have_ended([future], min(timeout, self.time_limits()[1] - time.monotonic()))
         return {"error": f"timed out after {timeout:g} s"}, TransientError("")
 
     def _call(self, job: Job, meter: Meter) -> tuple[Answer, TransientError | None]:
@@ -195,7 +195,7 @@ def call_to_end(
     loop: asyncio.AbstractEventLoop | None,
 ) -> Any:
     """Call a sync or async function and wait for its value."""
-    returned = function(*args, **kwargs)
+    returned = interrupts.interruptibly(function, *args, **kwargs)
     if type(returned) not in (str, float, bool) and inspect.isawaitable(returned):
         return wait_for(returned, loop)
     return returned

@@ -18,6 +18,7 @@ from hone_select.calls.retry import Outcome, retried
 from hone_select.calls.runner import NoAnswerError, Runner
 from hone_select.calls.subjects import Subjects
 from hone_select.calls.threads import together
+from hone_select.calls.turns import queues_of
 from hone_select.model.budget import FREE, Price
 from hone_select.model.evidence import Call, Job
 from hone_select.model.run import Span
@@ -137,20 +138,15 @@ class LiveEvidence:
         by_component: dict[str, dict[Job, Price]] = {}
         for job, price in admitted.items():
             by_component.setdefault(job.component, {})[job] = price
-        at_once: list[Callable[[], object]] = []
-        one_by_one: list[Callable[..., object]] = []
-        for name, reserved in by_component.items():
-            component = self.components[name]
+
+        def work(component: Component) -> Callable[..., object]:
+            reserved = by_component[component.spec.name]
             if component.role == "scorer":
-                work = functools.partial(self._score, component, reserved)
-            else:
-                work = functools.partial(self._call_all, component, reserved, self._span)
-            # Plain sync scorers may share a GPU or a global seed, so they do not overlap.
-            waits = component.role == "generator" or component.spec.concurrency > 1
-            (at_once if waits else one_by_one).append(work)
-        if one_by_one:
-            at_once.append(lambda: self._share_time(one_by_one))
-        together(at_once)
+                return functools.partial(self._score, component, reserved)
+            return functools.partial(self._call_all, component, reserved, self._span)
+
+        queues = queues_of([self.components[name] for name in by_component])
+        together([functools.partial(self._share_time, list(map(work, own))) for own in queues])
         if paused := {job: price for job, price in admitted.items() if job not in self.ended}:
             self._perform(paused)
 
@@ -199,7 +195,7 @@ class LiveEvidence:
         spec, due = component.spec, []
         for job, price in reserved.items():
             if job in self._hits and job not in self.ended:
-                self.account.settle(price, Price())
+                self.account.release(price)
                 self._end(span, self._hits[job])
             elif job not in self.ended:
                 due.append(job)
@@ -238,7 +234,7 @@ class LiveEvidence:
 
         if self._pricing.is_unpriced(component):
             lane([next(queue)])  # Alone, to learn what the others will cost.
-        together([lane] * min(spec.concurrency, len(due)))
+        together([lane] * (1 if spec.resource else min(spec.concurrency, len(due))))
 
     def _has_work_after(self, component: Component, pause_at: float) -> bool:
         if component.role == "scorer":

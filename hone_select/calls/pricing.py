@@ -65,7 +65,7 @@ class Pricing:
         if component.quote is not None or not extra.usd:
             return reserved
         if cap := self._account.reserve_beside_room(extra):
-            self._account.settle(reserved, FREE)
+            self._account.release(reserved)
             return cap
         return reserved.plus(extra)
 

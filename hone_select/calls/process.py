@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from hone_select import interrupts
 from hone_select.calls import children
 from hone_select.calls.meter import Meter, current_meter
 from hone_select.errors import HoneSelectError
@@ -22,6 +23,7 @@ class CommandError(HoneSelectError):
     pass
 
 
+@interrupts.deferred()
 def run_process(argv: Sequence[str], stdin: bytes, cwd: Path) -> str:
     """What it printed. Raises CommandError, with the end of its stderr, unless it exits with 0."""
     meter = current_meter()
@@ -44,7 +46,7 @@ def run_process(argv: Sequence[str], stdin: bytes, cwd: Path) -> str:
         try:
             with meter.cancelled_by(end_group):
                 output = _read(process, meter)
-                status = process.wait()
+                status = interrupts.interruptibly(process.wait)
         finally:
             end_group()
             children.forget(-process.pid)
@@ -61,6 +63,7 @@ def _read(process: subprocess.Popen[bytes], meter: Meter) -> bytes:
         for pipe in (process.stdout, process.stderr):
             pipes.register(pipe, selectors.EVENT_READ)
         while pipes.get_map():
+            interrupts.raise_if_interrupted()
             # Something that it left running may hold the pipes open long after it has ended.
             has_ended = process.poll() is not None
             ready = pipes.select(0 if has_ended else _POLL_SECONDS)

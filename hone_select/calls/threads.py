@@ -6,12 +6,14 @@ Every thread is a daemon: a call that hangs must not keep the process alive.
 import asyncio
 import contextvars
 import functools
+import math
 import os
 import threading
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, wait
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from hone_select import interrupts
 from hone_select.calls.meter import current_meter
 
 T = TypeVar("T")
@@ -33,13 +35,24 @@ def in_thread(work: Callable[[], T]) -> Future[T]:
     return future
 
 
+def have_ended(futures: Sequence[Future[Any]], seconds: float = math.inf) -> bool:
+    """Waits that long for them all, and raises as soon as one of them does."""
+
+    def end_within(timeout: float) -> bool:
+        done, running = wait(futures, timeout, FIRST_EXCEPTION)
+        for future in done:
+            future.result()
+        return not running
+
+    return interrupts.wait_until(end_within, seconds)
+
+
 def together(works: Sequence[Callable[[], object]]) -> None:
     """Run them at once, and raise as soon as one does. A single one stays in this thread."""
     if len(works) == 1:
         works[0]()
         return
-    for future in wait([in_thread(work) for work in works], return_when=FIRST_EXCEPTION).done:
-        future.result()
+    have_ended([in_thread(work) for work in works])
 
 
 @functools.cache
@@ -50,6 +63,7 @@ def _background_loop(_process_id: int) -> asyncio.AbstractEventLoop:
     return loop
 
 
+@interrupts.deferred()
 def wait_for(awaitable: Awaitable[T], loop: asyncio.AbstractEventLoop | None) -> T:
     """Block until it has really ended. If the attempt is aborted, it is cancelled."""
     with _lock:
@@ -68,4 +82,5 @@ def wait_for(awaitable: Awaitable[T], loop: asyncio.AbstractEventLoop | None) ->
             outcome.set_exception(error)
 
     asyncio.run_coroutine_threadsafe(run(), loop)
+    have_ended([outcome])
     return outcome.result()

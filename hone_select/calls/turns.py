@@ -5,15 +5,15 @@ import queue
 import threading
 import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 
+from hone_select import interrupts
 from hone_select.calls.component import Component
 from hone_select.errors import HoneSelectError
 
 OVERDUE_PATIENCE_SECONDS = 300
 """How long a resource is waited for once the call that holds it has timed out."""
-_POLL_SECONDS = 0.02
 
 HELD: ContextVar[tuple["Turns | None", ...]] = ContextVar("hone_select_turns", default=())
 """A selection run from inside a call must not wait for that call's own turn."""
@@ -34,8 +34,9 @@ class Turns:
 
     def take(self, start_by: float, is_halted: Callable[[], bool]) -> bool:
         while not is_halted() and time.monotonic() < start_by:
+            interrupts.raise_if_interrupted()
             try:
-                self._slots.get(timeout=_POLL_SECONDS)
+                self._slots.get(timeout=interrupts.POLL_SECONDS)
             except queue.Empty:
                 if time.monotonic() - self.overdue_since > OVERDUE_PATIENCE_SECONDS:
                     raise NoTurnError(f"{self.label} is held by a call that timed out") from None
@@ -73,3 +74,19 @@ def resource_of(component: Component) -> Turns | None:
     name = component.spec.resource
     resource = None if name is None else _shared(name, 1, f"the resource {name!r}")
     return None if resource in HELD.get() else resource
+
+
+def queues_of(components: Sequence[Component]) -> list[list[Component]]:
+    """The components of one step. Those of a queue run one after another; queues run at once."""
+    # Plain sync scorers may share a GPU or a global seed without saying so.
+    plain = {component.spec.resource for component in components if component.spec.concurrency == 1}
+    queues: dict[object, list[Component]] = {}
+    for component in components:
+        spec = component.spec
+        if component.role == "generator" or (spec.concurrency > 1 and spec.resource is None):
+            queues["alone", spec.name] = [component]
+        else:
+            queues.setdefault(None if spec.resource in plain else spec.resource, []).append(
+                component
+            )
+    return list(queues.values())

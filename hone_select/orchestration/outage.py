@@ -7,7 +7,6 @@ That suits a busy server, so it is cut short only for one that does not answer a
 import ssl
 import time
 from collections.abc import Callable
-from concurrent.futures import wait
 from typing import TypeVar
 
 import certifi
@@ -16,7 +15,7 @@ from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
 from prefect.settings import get_current_settings
 
-from hone_select.calls.threads import in_thread
+from hone_select.calls.threads import have_ended, in_thread
 from hone_select.errors import ServiceError
 
 T = TypeVar("T")
@@ -33,11 +32,12 @@ class ServerGoneError(ServiceError):
 def patiently(request: Callable[[], T]) -> T:
     """Wait for a request for as long as the server lives; else raise ServerGoneError."""
     future = in_thread(request)
-    while not wait([future], _PATIENCE_SECONDS).done:
-        if not server_answers() and not future.done():
-            raise ServerGoneError
-    if isinstance(future.exception(), httpx.TransportError):
-        raise ServerGoneError
+    try:
+        while not have_ended([future], _PATIENCE_SECONDS):
+            if not server_answers() and not future.done():
+                raise ServerGoneError
+    except httpx.TransportError:
+        raise ServerGoneError from None
     return future.result()
 
 

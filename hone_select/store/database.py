@@ -11,6 +11,7 @@ from typing import Any
 from sqlalchemy import Connection, Engine, NullPool, create_engine, event, inspect, text
 from sqlalchemy.exc import DBAPIError, OperationalError
 
+from hone_select import interrupts
 from hone_select.errors import StoreError, UnknownRunError
 from hone_select.model.secrets import scrub
 from hone_select.store.location import Location
@@ -66,7 +67,12 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """One transaction."""
-        with self._explained("written"), self._writer, self._engine.begin() as connection:
+        with (
+            interrupts.deferred(),
+            self._explained("written"),
+            self._writer,
+            self._engine.begin() as connection,
+        ):
             yield connection
 
     def compact(self) -> None:
@@ -92,6 +98,7 @@ class Database:
             message = f"the store {self.location} cannot be {verb} ({cause}){remedy}"
             raise StoreError(scrub(message)) from None
 
+    @interrupts.deferred()
     def _bring_up_to_date(self, create: bool) -> None:
         with self._engine.connect() as connection:
             if (version := self._version(connection)) == SCHEMA_VERSION:

@@ -135,6 +135,26 @@ def test_a_slow_scorer_leaves_time_for_the_others_of_its_stage():
     assert (result.status, len(result.winner.scores)) == ("selected", 2)
 
 
+@pytest.mark.parametrize("concurrency", [1, 8])
+def test_scorers_of_one_resource_take_its_time_in_turn_and_in_one_order(concurrency):
+    """They used to race for it, and time could run out with no candidate scored by both."""
+    asked = []
+
+    def on_gpu(name, concurrency):
+        @scorer(name=name, resource="gpu", concurrency=concurrency)
+        def score(candidate):
+            asked.append((name, candidate.data))
+            return time.sleep(0.02) or 1
+
+        return score
+
+    result = select(range(1000), on_gpu("a", concurrency), on_gpu("b", 8), budget=Budget(seconds=1))
+    assert (result.status, len(result.winner.scores)) == ("selected", 2)
+    first, second = ([data for name, data in asked if name == own] for own in "ab")
+    assert [name for name, _ in asked] == sorted(name for name, _ in asked)
+    assert first[: len(second)] == second[: len(first)]
+
+
 def test_a_hanging_gate_leaves_time_to_score_those_that_passed(never):
     asked = []
 
