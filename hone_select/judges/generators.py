@@ -102,7 +102,7 @@ class PromptGenerator(Asker):
         if not arguments:
             return self._request({role: s + ORDINARY_TEXT for role, s in self._sources.items()})
         task, variation = as_json(arguments[0], hides=is_credential), arguments[1]
-        params = as_json(variation.params)
+        params = as_json(variation.params, hides=None)  # A selector refuses secrets in `vary`.
         values = {"task": task} | (task if isinstance(task, dict) else {}) | params
         try:
             texts = {r: _TEMPLATES.from_string(s).render(values) for r, s in self._sources.items()}

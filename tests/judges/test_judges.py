@@ -150,6 +150,13 @@ def test_a_judge_that_cannot_work_is_refused_when_built(build, message):
         build(Client("1"))
 
 
+def test_prose_in_vary_reaches_the_prompt_whatever_its_name():
+    client = Client("draft")
+    writer = PromptGenerator("w", client=client, prompt="Authorization: {{ authorization }}")
+    select(generate=writer, n=1, vary={"authorization": ["signed by a parent"]})
+    assert client.requests[0].messages[0]["content"] == "Authorization: signed by a parent"
+
+
 def test_a_prompt_takes_the_tasks_fields_as_values_and_a_mistyped_one_is_an_error():
     client = Client("<think>hm</think>\ndraft")
     writer = PromptGenerator("w", client=client, prompt="{{ topic }}, {{ tone }}")
