@@ -9,6 +9,7 @@ import pytest
 from flows.lyrics import lyrics
 from hone_select import Selector
 from tests.browser import chromium_page
+from tests.processes import wait_until
 
 pytestmark = pytest.mark.services
 MARKUP = "![x](/probe.png) <img src=/probe.png> ``` **bold** | ![y](/probe.png)"
@@ -20,6 +21,11 @@ def save(page, name):
         page.screenshot(path=f"{folder}/{name}.png")
 
 
+def text_once_it_shows(part, expected):
+    """The UI draws Markdown, drops it when more data arrives, and draws it again."""
+    return wait_until(lambda: expected in (text := part.inner_text()) and text)
+
+
 def open_artifact(page, result):
     page.goto(result.run.link.url)
     page.get_by_role("tab", name="Artifacts").click()
@@ -29,7 +35,7 @@ def open_artifact(page, result):
     card.click()
     page.get_by_role("heading", name="Ranking").wait_for()
     save(page, f"{result.run.setup.settings.name}-artifact")
-    return page.inner_text("body")
+    return text_once_it_shows(page.locator("body"), "Ranking")
 
 
 def test_the_run_page_shows_the_stages_who_won_and_the_command_to_copy(server):
@@ -63,9 +69,8 @@ def test_a_person_settles_a_tie_in_the_resume_dialog(server):
         page.get_by_role("button", name="Open menu").first.click()
         page.get_by_role("menuitem", name="Resume").click()
         dialog = page.get_by_role("dialog")
-        dialog.get_by_text("south").wait_for()
+        shown = sorted(["north", "south"], key=text_once_it_shows(dialog, "south").index)
         save(page, "question")
-        shown = sorted(["north", "south"], key=dialog.inner_text().index)
         dialog.get_by_text("Select", exact=True).click()
         page.get_by_role("option", name="B").click()
         dialog.get_by_role("button", name="Resume").click()
