@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, NoReturn, TypedDict, TypeVar, Unpack
 
 from hone_select.assembly import Assembly, Function, Stage
-from hone_select.calls.attempts import Halt
+from hone_select.calls.halt import Halt
 from hone_select.calls.runner import Runner
 from hone_select.calls.threads import in_thread
 from hone_select.errors import ConfigError

@@ -13,9 +13,10 @@ from typing import Any
 from hone_select import interrupts, tracing
 from hone_select.assembly import Assembly, checked_budget
 from hone_select.calls.account import Account
-from hone_select.calls.attempts import Halt, call_to_end
+from hone_select.calls.attempts import call_to_end
 from hone_select.calls.component import name_of
 from hone_select.calls.drafts import draft_of
+from hone_select.calls.halt import Halt
 from hone_select.calls.live import LiveEvidence, Progress
 from hone_select.calls.retry import describe
 from hone_select.calls.runner import Runner
@@ -178,7 +179,8 @@ class Session:
     def execute(self, runner: Runner) -> Run:
         """Run the stages. If this is interrupted, the record holds all that had ended."""
         request, earlier = self.request, self._earlier
-        runner.check_limits(spec.global_limit for spec in self.settings.specs if spec.global_limit)
+        limits = [spec.global_limit for spec in self.settings.specs if spec.global_limit]
+        interrupts.interruptibly(runner.check_limits, limits)
         self._recorder = recorder = Recorder(
             self._database, self.run_id, self.setup, runner.link, earlier, eager=request.eager
         )
@@ -189,6 +191,7 @@ class Session:
         if request.eager:
             recorder.begin()
         account = self._account()
+        request.halt.when_set.add(account.close)  # A call in this thread may take long to end.
         evidence = LiveEvidence(
             settings=self.settings,
             components=self.parts.components,
@@ -229,6 +232,7 @@ class Session:
         tracing.export(run)
         return self.conclude(run)
 
+    @interrupts.deferred()
     def conclude(self, run: Run, warnings: Iterable[str] = ()) -> Result:
         """Run the `after` hooks. Nothing that fails from here on may cost the caller the winner."""
         assert run.decision is not None

@@ -9,6 +9,8 @@ import threading
 import pytest
 
 from hone_select import Budget, Selector, Stage, generator, interrupts, load, scorer
+from hone_select.batch import run_batch
+from hone_select.calls import turns
 from hone_select.commands import CommandScorer
 from hone_select.errors import ServiceError, TransientError
 from hone_select.session import Request
@@ -29,7 +31,9 @@ def interrupt_at(point, run):
 
     def count(frame, event, _argument):
         nonlocal seen
-        if seen or frame.f_code.co_qualname == "Session._account":
+        if (event, frame.f_code.co_qualname) == ("return", "Session.execute"):
+            sys.setprofile(None)
+        elif seen or frame.f_code.co_qualname == "Session._account":
             seen += event in ("call", "c_return")
             if seen == point:
                 sys.setprofile(None)
@@ -156,3 +160,77 @@ def test_a_run_that_stops_gives_a_shared_budget_back_what_it_had_only_reserved()
         "t", candidates=list("abcdef"), budget=budget, orchestrate=False
     )
     assert len(works.asked) == 4
+
+
+def test_a_cancelled_arun_gives_it_back_at_once_though_its_call_goes_on():
+    budget, entered, leave = Budget(cost=5), threading.Event(), threading.Event()
+    slow = scorer(name="slow", cost=1)(lambda candidate: entered.set() or leave.wait(600))
+    works = table("works", dict.fromkeys("abcdef", 1), cost=1)
+
+    def arun(judge):
+        selector = Selector("x", stages=[Stage([judge])])
+        return selector.arun("t", candidates=list("abcdef"), budget=budget, orchestrate=False)
+
+    async def cancel_one_and_run_another():
+        running = asyncio.create_task(arun(slow))
+        await asyncio.to_thread(entered.wait)
+        running.cancel()
+        await asyncio.wait([running])
+        await arun(works)
+
+    asyncio.run(cancel_one_and_run_another())
+    leave.set()
+    assert len(works.asked) == 4
+
+
+@pytest.mark.parametrize("where", ["scorer", "after", "batch"])
+def test_a_handler_that_exits_is_not_taken_for_a_fault_of_user_code(where):
+    asked = []
+
+    def signals(candidate):
+        asked.append(candidate)
+        signal.raise_signal(signal.SIGTERM)
+
+    before = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    try:
+        with pytest.raises(SystemExit, match="143"):
+            if where == "batch":
+                selector = Selector("x", generate=lambda task: task, stages=[Stage([signals])])
+                run_batch(selector, list("abc"), out="out.jsonl", concurrency=1, orchestrate=False)
+            else:
+                select("abc", signals) if where == "scorer" else select("abc", after=signals)
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    assert len(asked) == 1
+
+
+def test_an_alarm_that_a_scorer_set_fails_only_its_own_call():
+    def too_slow(_number, _frame):
+        raise ValueError("too slow")
+
+    def times_itself(candidate):
+        return signal.raise_signal(signal.SIGALRM) if candidate.data == "a" else 1
+
+    before = signal.signal(signal.SIGALRM, too_slow)
+    try:
+        result = select("ab", times_itself)
+    finally:
+        signal.signal(signal.SIGALRM, before)
+    assert result.winner.data == "b"
+    assert "too slow" in result.ranking[1].scores["times_itself"].error
+
+
+def test_a_resource_that_a_stopped_call_still_holds_is_not_waited_for_for_ever(monkeypatch):
+    monkeypatch.setattr(turns, "OVERDUE_PATIENCE_SECONDS", 0.1)
+    leave = threading.Event()
+
+    @scorer(resource="stuck", timeout_seconds=600)
+    def stuck(candidate):
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        return leave.wait(600)
+
+    with pytest.raises(KeyboardInterrupt):
+        select("a", stuck)
+    result = select("a", table("next", {"a": 1}, resource="stuck"))
+    leave.set()
+    assert "is held by a call" in result.ranking[0].scores["next"].error

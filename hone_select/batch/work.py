@@ -10,7 +10,7 @@ from hone_select import interrupts
 from hone_select.batch.claims import claim
 from hone_select.batch.plan import Plan
 from hone_select.batch.tally import Tally
-from hone_select.calls.attempts import Halt
+from hone_select.calls.halt import Halt
 from hone_select.calls.retry import describe
 from hone_select.calls.runner import Runner
 from hone_select.calls.threads import have_ended, in_thread
@@ -59,28 +59,29 @@ class Work:
                 plan.budget.ledger.enrol(plan.run_ids[index], tally.spent_on(index))
         progress(self._ended, len(tally))
 
+    @interrupts.deferred()
     def run(self, indexes: Sequence[int], select: Select) -> None:
         """Raises only what no item could get past, such as a wrong key or a full disk."""
         queue = iter(indexes)
 
         def lane() -> None:
             for index in queue:
+                interrupts.raise_if_interrupted()
                 if self._is_stopping or self._tally.budget_stop:
                     return
                 self._run_item(index, select)
 
         if (count := min(self._plan.concurrency, len(indexes))) <= 1:
-            return lane()
-        with interrupts.deferred():
-            lanes = [in_thread(lane) for _ in range(count)]
-            try:
-                have_ended(lanes)
-            except BaseException:
-                self._is_stopping = True
-                for halt in list(self._running):
-                    halt.set()
-                wait(lanes, _UNWIND_SECONDS)  # So that calls in flight, paid for, reach the store.
-                raise
+            return interrupts.interruptibly(lane)
+        lanes = [in_thread(lane) for _ in range(count)]
+        try:
+            have_ended(lanes)
+        except BaseException:
+            self._is_stopping = True
+            for halt in list(self._running):
+                halt.set()
+            wait(lanes, _UNWIND_SECONDS)  # So that calls in flight, paid for, reach the store.
+            raise
 
     def _run_item(self, index: int, select: Select) -> None:
         request = self._plan.request(index)

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Sequence
 
+from hone_select.calls.halt import Halted
 from hone_select.model.budget import FREE, Ledger, Price
 
 _TIME_SHARES = {"generator": (2 / 3, 0.85), "gate": (0.9, 0.92), "scorer": (0.95, 0.96)}
@@ -53,7 +54,7 @@ class Account:
             return None
         with self._lock:
             if self._is_closed:
-                return "cost"
+                raise Halted
             if room is None:
                 room = Price(*map(max, self._room.plus(price, -1), at_least))
             change = price.plus(room).plus(self._room, -1)
@@ -89,5 +90,6 @@ class Account:
     def close(self) -> None:
         """Gives back what was set aside for calls that never began, as after an interrupt."""
         with self._lock:
-            self.settle(self._room.plus(self._not_begun), FREE)
+            if not self._is_closed:
+                self.settle(self._room.plus(self._not_begun), FREE)
             self._is_closed = True

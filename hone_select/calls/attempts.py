@@ -3,7 +3,6 @@
 import asyncio
 import inspect
 import math
-import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -14,6 +13,7 @@ from hone_select.calls import meter as meters
 from hone_select.calls.account import Account
 from hone_select.calls.answers import Answer
 from hone_select.calls.component import Component
+from hone_select.calls.halt import Halt, Halted
 from hone_select.calls.meter import Meter
 from hone_select.calls.retry import Outcome, describe, transient
 from hone_select.calls.runner import Runner
@@ -24,28 +24,6 @@ from hone_select.errors import ServiceError, TransientError
 from hone_select.model.budget import Price
 from hone_select.model.evidence import Call, Job
 from hone_select.model.secrets import scrub
-
-
-class Halted(BaseException):
-    """Unwinds the threads of a run that was interrupted or cancelled."""
-
-
-class Halt:
-    """Lets any thread stop a run."""
-
-    def __init__(self) -> None:
-        self._event = threading.Event()
-        self.is_set = self._event.is_set
-        self.running: set[Meter] = set()
-
-    def set(self) -> None:
-        self._event.set()
-        for meter in list(self.running):
-            meter.abort()
-
-    def sleep(self, seconds: float) -> None:
-        if interrupts.wait_until(self._event.wait, seconds):
-            raise Halted
 
 
 class Attempts:
@@ -93,7 +71,9 @@ class Attempts:
         self._account.begin(reserved)
         meter = Meter(sample=job.sample, money_capped=self._account.money_capped)
         started = time.monotonic()
-        self._halt.running.add(meter)
+        self._halt.when_set.add(meter.abort)
+        if self._resource is not None:
+            self._resource.holder = meter
         try:
             answer, fault = self._within_limit(job, meter, started)
         except BaseException:
@@ -101,7 +81,7 @@ class Attempts:
             self._account.settle(reserved, Price(self._spec.cost, meter.usd or 0))
             raise
         finally:
-            self._halt.running.discard(meter)
+            self._halt.when_set.discard(meter.abort)
             # Given back even after a time-out: one hung call must not starve all the others.
             self._slots.give_back()
         if meter.stderr and "error" in answer:
@@ -155,9 +135,6 @@ class Attempts:
         while (left := min(started + timeout, self.time_limits()[1]) - time.monotonic()) > 0:
             if have_ended([future], min(left, interrupts.POLL_SECONDS)):
                 return future.result()
-        if self._resource is not None:
-            self._resource.overdue_since = time.monotonic()
-            future.add_done_callback(lambda _: setattr(self._resource, "overdue_since", math.inf))
         meter.abort()
         if self.time_limits()[1] < started + timeout:
             return {"stopped": "seconds"}, None

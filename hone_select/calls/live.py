@@ -11,8 +11,9 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter
 
 from hone_select.calls.account import Account
-from hone_select.calls.attempts import Attempts, Halt, Halted
+from hone_select.calls.attempts import Attempts
 from hone_select.calls.component import Component
+from hone_select.calls.halt import Halt, Halted
 from hone_select.calls.pricing import Groups, Pricing
 from hone_select.calls.retry import Outcome, retried
 from hone_select.calls.runner import NoAnswerError, Runner

@@ -1,6 +1,7 @@
 """How running user code tells the engine what it spent, and how it is told to stop."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -23,6 +24,7 @@ class Meter:
     stderr: str | None = None
     """The end of a command's, added to the error if the attempt fails."""
     aborted = False
+    aborted_at = inf
     _cancels: tuple[Callable[[], object], ...] = ()
 
     def __init__(self, *, sample: int = 0, money_capped: bool = False) -> None:
@@ -32,7 +34,7 @@ class Meter:
 
     def abort(self) -> None:
         with _lock:
-            self.aborted, cancels = True, self._cancels
+            self.aborted, self.aborted_at, cancels = True, time.monotonic(), self._cancels
         for cancel in cancels:
             cancel()
 

@@ -1,6 +1,5 @@
 """Whose turn it is to run, across every selection in the process."""
 
-import math
 import queue
 import threading
 import time
@@ -10,10 +9,11 @@ from contextvars import ContextVar
 
 from hone_select import interrupts
 from hone_select.calls.component import Component
+from hone_select.calls.meter import Meter
 from hone_select.errors import HoneSelectError
 
 OVERDUE_PATIENCE_SECONDS = 300
-"""How long a resource is waited for once the call that holds it has timed out."""
+"""How long a resource is waited for once the call that holds it has timed out or been stopped."""
 
 HELD: ContextVar[tuple["Turns | None", ...]] = ContextVar("hone_select_turns", default=())
 """A selection run from inside a call must not wait for that call's own turn."""
@@ -30,7 +30,7 @@ class Turns:
         self._slots: queue.SimpleQueue[None] = queue.SimpleQueue()
         for _ in range(size):
             self._slots.put(None)
-        self.overdue_since = math.inf
+        self.holder: Meter | None = None
 
     def take(self, start_by: float, is_halted: Callable[[], bool]) -> bool:
         while not is_halted() and time.monotonic() < start_by:
@@ -38,14 +38,16 @@ class Turns:
             try:
                 self._slots.get(timeout=interrupts.POLL_SECONDS)
             except queue.Empty:
-                if time.monotonic() - self.overdue_since > OVERDUE_PATIENCE_SECONDS:
-                    raise NoTurnError(f"{self.label} is held by a call that timed out") from None
+                holder = self.holder
+                if holder and time.monotonic() - holder.aborted_at > OVERDUE_PATIENCE_SECONDS:
+                    held = f"{self.label} is held by a call that timed out or was stopped"
+                    raise NoTurnError(held) from None
             else:
                 return True
         return False
 
     def give_back(self) -> None:
-        self.overdue_since = math.inf
+        self.holder = None
         self._slots.put(None)
 
 

@@ -3,6 +3,7 @@
 import math
 import shlex
 from collections.abc import Iterable, Iterator
+from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager
 
 from prefect import get_client
@@ -13,10 +14,12 @@ from prefect.settings import get_current_settings
 
 from hone_select.calls.retry import describe
 from hone_select.calls.runner import Runner
+from hone_select.calls.threads import in_thread
 from hone_select.errors import ConfigError, ServiceError
 
 # Prefect's shortest. It is renewed while a call runs, so this is what a killed worker blocks.
 _LEASE_SECONDS = 60
+_RELEASE_SECONDS = 10
 
 
 class PrefectRunner(Runner):
@@ -48,9 +51,13 @@ class PrefectRunner(Runner):
             # Otherwise a server that restarts would cancel a call that is being paid for.
             raise_on_lease_renewal_failure=False,
         )
-        with ExitStack() as held:
-            try:
-                held.enter_context(slot)
-            except ConcurrencySlotAcquisitionError as error:
-                raise ServiceError(f"global_limit={limit!r}: {describe(error)}") from None
+        held = ExitStack()
+        try:
+            held.enter_context(slot)
+        except ConcurrencySlotAcquisitionError as error:
+            raise ServiceError(f"global_limit={limit!r}: {describe(error)}") from None
+        try:
             yield
+        finally:
+            # A release that fails must not cost the answer that was paid for: the lease expires.
+            wait([in_thread(held.close)], _RELEASE_SECONDS)

@@ -10,7 +10,7 @@ import httpx
 import pytest
 
 from hone_select import Budget, Selector, ServiceError, Stage, generator, load, scorer
-from hone_select.calls.attempts import Halt
+from hone_select.calls.halt import Halt
 from tests.scripted import select, table
 
 

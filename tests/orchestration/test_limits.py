@@ -7,6 +7,7 @@ from prefect.concurrency.sync import concurrency
 
 from hone_select import Budget, ConfigError, Selector, Stage, generator, scorer
 from hone_select.batch import run_batch
+from tests.scripted import table
 
 
 @pytest.fixture
@@ -59,3 +60,19 @@ def test_a_limit_that_cannot_be_had_is_refused_before_anything_is_made(
     with pytest.raises(ConfigError, match=message):
         selector.run("a", orchestrate=orchestrate)
     assert not made
+
+
+def test_an_answer_is_kept_when_its_slot_cannot_be_given_back(limit, monkeypatch):
+    """The stage used to be retried, and paid again past the cap."""
+
+    def server_is_gone(_lease):
+        raise httpx.ConnectError("gone")
+
+    monkeypatch.setattr(
+        "prefect.concurrency._sync.release_concurrency_slots_with_lease", server_is_gone
+    )
+    judge = table("judge", {"a": 1}, cost=1, global_limit=limit)
+    result = Selector("s", stages=[Stage([judge])], budget=Budget(cost=1)).run(
+        "t", candidates=["a"]
+    )
+    assert (result.winner.total, result.spent.cost, judge.asked) == (1, 1, ["a"])

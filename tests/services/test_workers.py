@@ -11,6 +11,7 @@ import httpx
 import pytest
 from ruamel.yaml import YAML
 
+from hone_select import load
 from hone_select.store.location import locate
 from hone_select.store.runs import list_runs
 from tests.processes import wait_until
@@ -171,3 +172,46 @@ def test_each_item_has_one_result_though_one_of_two_workers_is_killed(
     shards = server.read("flow_runs", deployments={"name": {"any_": ["pair"]}})
     assert [run["state_name"] for run in shards].count("Crashed") == 1
     assert locate(postgres).url.password not in json.dumps([shards, server.read("logs")])
+
+
+def test_cancel_in_the_middle_of_a_selection_is_a_cancel_and_no_crash(server, background):
+    """Prefect tells the two apart by whether its own SIGTERM handler is installed."""
+    Path("cancelled.py").write_text("""
+import time
+from pathlib import Path
+from prefect import flow
+from hone_select import Selector
+
+def hangs(task):
+    Path("generating").touch()
+    time.sleep(600)
+
+def note(name):
+    return [lambda flow, flow_run, state: Path(name).touch()]
+
+@flow(on_cancellation=note("was cancelled"), on_crashed=note("has crashed"))
+def parent():
+    Selector("hung", generate=hangs).run("t", store=Path(__file__).with_name("spans.db"))
+
+if __name__ == "__main__":
+    parent.serve(name="cancelled")
+""")
+    env = server.env | {"PREFECT_RUNNER_POLL_FREQUENCY": "1"}
+    background("cancelled", env=env)
+    named = {"name": {"any_": ["cancelled"]}}
+    (deployment,) = server.eventually(lambda: server.read("deployments", deployments=named))
+
+    def post(path, body):
+        return httpx.post(f"{server.url}/{path}", json=body, timeout=60).raise_for_status().json()
+
+    run = post(f"deployments/{deployment['id']}/create_flow_run", {})
+    wait_until(Path("generating").exists, 300)
+    post(f"flow_runs/{run['id']}/set_state", {"state": {"type": "CANCELLING"}})
+
+    def states():
+        found = httpx.get(f"{server.url}/flow_run_states/?flow_run_id={run['id']}", timeout=60)
+        return [state["type"] for state in found.json()]
+
+    wait_until(lambda: "CANCELLED" in states() and Path("was cancelled").exists(), 120, 0.5)
+    assert "CRASHED" not in states() and not Path("has crashed").exists()
+    assert load("last", store="spans.db").status == "unfinished"
