@@ -81,13 +81,18 @@ class Server:
         self.url = url
         self.env = {"PREFECT_API_URL": url}
 
+    def send(self, path, body=None, method="POST"):
+        """Asked again for as long as the answer is 503, which SQLite gives when it is busy."""
+
+        def answer():
+            response = httpx.request(method, f"{self.url}/{path}", json=body, timeout=60)
+            return response.status_code != 503 and response
+
+        return self.eventually(answer).raise_for_status()
+
     def read(self, kind, **filters):
         """What the server holds of a kind, such as "task_runs", as JSON."""
-        return (
-            httpx.post(f"{self.url}/{kind}/filter", json=filters, timeout=60)
-            .raise_for_status()
-            .json()
-        )
+        return self.send(f"{kind}/filter", filters).json()
 
     def eventually(self, look):
         """The first truthy answer: task runs, logs and events reach the server a little late."""

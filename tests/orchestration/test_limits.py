@@ -13,8 +13,7 @@ from tests.scripted import table
 @pytest.fixture
 def limit(server):
     name = f"gpu-{uuid.uuid4().hex}"
-    created = {"name": name, "limit": 1}
-    httpx.post(f"{server.url}/v2/concurrency_limits/", json=created, timeout=60).raise_for_status()
+    server.send("v2/concurrency_limits/", {"name": name, "limit": 1})
     return name
 
 

@@ -47,9 +47,9 @@ def test_a_persons_choice_wins_is_recorded_and_is_not_asked_for_twice(server):
     flow_run_id, text = waiting_question(server)
     assert "a title" in text
     label = "A" if text.index(underdog) < text.index("**B**") else "B"
-    resume = f"{server.url}/flow_runs/{flow_run_id}/resume"
-    assert httpx.post(resume, json={"run_input": {"winner": "C"}}).json()["status"] == "REJECT"
-    httpx.post(resume, json={"run_input": {"winner": label}}).raise_for_status()
+    resume = f"flow_runs/{flow_run_id}/resume"
+    assert server.send(resume, {"run_input": {"winner": "C"}}).json()["status"] == "REJECT"
+    server.send(resume, {"run_input": {"winner": label}})
 
     result = running.result(60)
     assert result.winner.data == underdog and "a person chose" in load(result.run_id).reason

@@ -1,6 +1,5 @@
 import json
 
-import httpx
 import pytest
 
 from hone_select import Budget, ConfigError, Score, Selector, ServiceError, Stage, scorer
@@ -13,8 +12,8 @@ PRIVATE = "patient-" + "record"
 
 
 def events(server, **filters):
-    found = httpx.post(f"{server.url}/events/filter", json={"filter": filters, "limit": 50})
-    return found.raise_for_status().json()["events"]
+    found = server.send("events/filter", {"filter": filters, "limit": 50})
+    return found.json()["events"]
 
 
 def event_of(server, result):

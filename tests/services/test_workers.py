@@ -7,7 +7,6 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
-import httpx
 import pytest
 from ruamel.yaml import YAML
 
@@ -109,7 +108,7 @@ def test_a_schedule_fires_on_a_worker_and_its_record_outlives_the_workers_folder
     )
     worker("scheduled", {"PREFECT_HOME": str(tmp_path / "home")})
     run = ended_run(server, "scheduled")
-    httpx.delete(f"{server.url}/deployments/{run['deployment_id']}", timeout=60)
+    server.send(f"deployments/{run['deployment_id']}", method="DELETE")
     assert run["auto_scheduled"]
     working_folder = Path(Path("calls").read_text().split()[2])
     wait_until(lambda: not working_folder.exists())
@@ -134,8 +133,7 @@ def test_the_projects_own_deployments_run(server, worker, cli, tmp_path):
     worker("selections", env)
     for name, selections in (("nightly-ideas", 3), ("on-demand", 5)):
         (found,) = server.read("deployments", deployments={"name": {"any_": [name]}})
-        start = f"{server.url}/deployments/{found['id']}/create_flow_run"
-        httpx.post(start, json={}, timeout=60).raise_for_status()
+        server.send(f"deployments/{found['id']}/create_flow_run", {})
         explained = cli("explain", ended_run(server, name)["id"], "--json", env=env)
         assert len(json.loads(explained.stdout)) == selections
 
@@ -200,16 +198,12 @@ if __name__ == "__main__":
     background("cancelled", env=env)
     named = {"name": {"any_": ["cancelled"]}}
     (deployment,) = server.eventually(lambda: server.read("deployments", deployments=named))
-
-    def post(path, body):
-        return httpx.post(f"{server.url}/{path}", json=body, timeout=60).raise_for_status().json()
-
-    run = post(f"deployments/{deployment['id']}/create_flow_run", {})
+    run = server.send(f"deployments/{deployment['id']}/create_flow_run", {}).json()
     wait_until(Path("generating").exists, 300)
-    post(f"flow_runs/{run['id']}/set_state", {"state": {"type": "CANCELLING"}})
+    server.send(f"flow_runs/{run['id']}/set_state", {"state": {"type": "CANCELLING"}})
 
     def states():
-        found = httpx.get(f"{server.url}/flow_run_states/?flow_run_id={run['id']}", timeout=60)
+        found = server.send(f"flow_run_states/?flow_run_id={run['id']}", method="GET")
         return [state["type"] for state in found.json()]
 
     wait_until(lambda: "CANCELLED" in states() and Path("was cancelled").exists(), 120, 0.5)
