@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 
 import httpx
 import pytest
@@ -43,6 +44,14 @@ settings.load_profile("quick")
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def never():
+    """An event for user code to hang on."""
+    event = threading.Event()
+    yield event
+    event.set()
 
 
 @pytest.fixture

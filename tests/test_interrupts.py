@@ -162,9 +162,9 @@ def test_a_run_that_stops_gives_a_shared_budget_back_what_it_had_only_reserved()
     assert len(works.asked) == 4
 
 
-def test_a_cancelled_arun_gives_it_back_at_once_though_its_call_goes_on():
-    budget, entered, leave = Budget(cost=5), threading.Event(), threading.Event()
-    slow = scorer(name="slow", cost=1)(lambda candidate: entered.set() or leave.wait(600))
+def test_a_cancelled_arun_gives_it_back_at_once_though_its_call_goes_on(never):
+    budget, entered = Budget(cost=5), threading.Event()
+    slow = scorer(name="slow", cost=1)(lambda candidate: entered.set() or never.wait(600))
     works = table("works", dict.fromkeys("abcdef", 1), cost=1)
 
     def arun(judge):
@@ -179,7 +179,6 @@ def test_a_cancelled_arun_gives_it_back_at_once_though_its_call_goes_on():
         await arun(works)
 
     asyncio.run(cancel_one_and_run_another())
-    leave.set()
     assert len(works.asked) == 4
 
 
@@ -220,17 +219,15 @@ def test_an_alarm_that_a_scorer_set_fails_only_its_own_call():
     assert "too slow" in result.ranking[1].scores["times_itself"].error
 
 
-def test_a_resource_that_a_stopped_call_still_holds_is_not_waited_for_for_ever(monkeypatch):
+def test_a_resource_that_a_stopped_call_still_holds_is_not_waited_for_for_ever(monkeypatch, never):
     monkeypatch.setattr(turns, "OVERDUE_PATIENCE_SECONDS", 0.1)
-    leave = threading.Event()
 
     @scorer(resource="stuck", timeout_seconds=600)
     def stuck(candidate):
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-        return leave.wait(600)
+        return never.wait(600)
 
     with pytest.raises(KeyboardInterrupt):
         select("a", stuck)
     result = select("a", table("next", {"a": 1}, resource="stuck"))
-    leave.set()
     assert "is held by a call" in result.ranking[0].scores["next"].error

@@ -23,7 +23,6 @@ class Meter:
     """The raw reply of a model or a command, kept even if the attempt then fails."""
     stderr: str | None = None
     """The end of a command's, added to the error if the attempt fails."""
-    aborted = False
     aborted_at = inf
     _cancels: tuple[Callable[[], object], ...] = ()
 
@@ -32,9 +31,13 @@ class Meter:
         self.money_capped = money_capped
         """A model client must then bound its reply as it did in its quote."""
 
+    @property
+    def aborted(self) -> bool:
+        return self.aborted_at < inf
+
     def abort(self) -> None:
         with _lock:
-            self.aborted, self.aborted_at, cancels = True, time.monotonic(), self._cancels
+            self.aborted_at, cancels = time.monotonic(), self._cancels
         for cancel in cancels:
             cancel()
 

@@ -135,11 +135,9 @@ def test_a_timed_out_call_holds_its_resource_until_it_really_ends():
     assert result.winner.scores["slow"].error == "timed out after 0.05 s"
 
 
-def test_one_hung_call_does_not_starve_the_others():
-    never = threading.Event()
+def test_one_hung_call_does_not_starve_the_others(never):
     judge = scorer(timeout_seconds=0.3, retries=0)(lambda c: never.wait() if c.data == "a" else 1)
     result = select("abc", judge)
-    never.set()
     assert [entry.total for entry in result.ranking] == [1, 1, None]
 
 

@@ -1,6 +1,5 @@
 """Rule 11: budgets are hard."""
 
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,14 +10,6 @@ from hone_select.calls import account
 from tests.scripted import fates, select, table
 
 CHEAP = {"a": 0.9, "b": 0.8, "c": 0.7, "d": 0.6}
-
-
-@pytest.fixture
-def never():
-    """An event for user code to hang on."""
-    event = threading.Event()
-    yield event
-    event.set()
 
 
 def test_a_stage_that_runs_out_finishes_the_best_of_the_previous_stage():

@@ -52,8 +52,6 @@ def start():
                     stdout=output,
                     stderr=output,
                     start_new_session=True,
-                    # A shell that ran the tests in the background has it ignored.
-                    preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
                 )
             )
         wait_until(lambda: Path("scoring").exists() or started[-1].poll() is not None, 300)
